@@ -1,0 +1,100 @@
+"""The benchmarks' data, and the measurements that they share."""
+
+import time
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+from mcwdfa import MCWDFA
+from mcwdfa.datasets import make_mcwdfa
+
+# rows, predictors, responses, components, factors
+SHAPES = {
+    "small": (600, 15, 3, 3, 3),
+    "mid": (2_000, 100, 8, 4, 8),
+    "thin": (600, 60, 3, 3, 6),
+    "many-factors": (4_000, 120, 2, 3, 20),
+    "many-clusters": (6_000, 24, 2, 10, 4),
+    "tall": (500_000, 50, 3, 5, 5),
+    "wide": (20_000, 1_000, 3, 3, 20),
+}
+TIMED = ("small", "mid", "tall", "wide")
+
+
+class Workload(NamedTuple):
+    X: np.ndarray
+    Y: np.ndarray
+    labels: np.ndarray
+    G: int
+    Q: int
+
+    def ours(self, **parameters):
+        return MCWDFA(self.G, self.Q, **({"random_state": 0} | parameters))
+
+    def peer(self, **parameters):
+        return GaussianMixture(self.G, covariance_type="full", random_state=0, **parameters)
+
+
+@cache
+def draw(name, seed=0):
+    """The means are close, so that only their structure tells the components apart."""
+    X, Y, truth = make_mcwdfa(*SHAPES[name], separation=np.sqrt(2), random_state=seed)
+    return Workload(X, Y, truth.labels_, *SHAPES[name][3:])
+
+
+def best_time(call, budget=1.0):
+    """The shortest of as many runs as fit in the budget, in seconds."""
+    time.sleep(0.15)  # lets the other side's BLAS threads stop spinning
+    times = []
+    while sum(times) < budget:
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def iteration_time(fit):
+    """The time of 6 iterations less that of 1, over 5. `fit` takes their number."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return (best_time(lambda: fit(6)) - best_time(lambda: fit(1))) / 5
+
+
+def iteration_times(data, estimator=None):
+    """Ours and the peer's, both started from the true components with a third of them shuffled.
+
+    We skip rows whose responsibilities have settled, so the truth itself would flatter us.
+    """
+    rng = np.random.default_rng(0)
+    shuffled = rng.integers(data.G, size=len(data.X))
+    start = np.where(rng.random(len(data.X)) < 1 / 3, shuffled, data.labels)
+    joint = np.hstack([data.X, data.Y])
+    groups = [joint[start == g] for g in range(data.G)]
+    peer = data.peer(
+        tol=0,
+        weights_init=np.bincount(start) / len(start),
+        means_init=[group.mean(axis=0) for group in groups],
+        precisions_init=[np.linalg.inv(np.cov(group.T)) for group in groups],
+    )
+    ours = (estimator or data.ours()).set_params(tol=0)
+    return (
+        iteration_time(lambda k: ours.set_params(max_iter=k).fit(data.X, data.Y, start=start)),
+        iteration_time(lambda k: peer.set_params(max_iter=k).fit(joint)),
+    )
+
+
+def fit_times(data, ours, peer):
+    """Each side's whole default fit, which leaves both fitted."""
+    joint = np.hstack([data.X, data.Y])
+    return best_time(lambda: ours.fit(data.X, data.Y)), best_time(lambda: peer.fit(joint))
+
+
+def membership_times(data, ours, peer):
+    joint = np.hstack([data.X, data.Y])
+    return (
+        best_time(lambda: ours.responsibilities(data.X, data.Y)),
+        best_time(lambda: peer.predict_proba(joint)),
+    )

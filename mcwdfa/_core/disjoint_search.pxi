@@ -1,0 +1,184 @@
+# The update of V, W and Ψ as Python sees it: sweeps, and jumps that single moves cannot make.
+
+cimport cython
+from libc.math cimport INFINITY, log
+from libc.string cimport memcpy
+
+cdef enum:
+    MAX_SWEEPS = 50
+
+cdef extern from *:
+    const double TEMPERATURE "0.1"  # the mean allowance for a worse −2 log L, for each row
+
+
+cdef void copy_parameters(const Blocks* source, Blocks* target, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t g, p = source.p
+    for g in range(count):
+        memcpy(target[g].partition, source[g].partition, p * sizeof(Py_ssize_t))
+        memcpy(target[g].loadings, source[g].loadings, p * sizeof(double))
+        memcpy(target[g].uniquenesses, source[g].uniquenesses, p * sizeof(double))
+
+
+cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t j) noexcept nogil:
+    """Dissolve block q into the others, and start it anew from predictor j, if that is allowed.
+
+    This merges one block away and splits the block of j.
+    """
+    cdef Py_ssize_t g, k, n_left = 0
+    cdef Blocks* b = &group.members[member]
+    for k in range(group.p):
+        n_left += k != j and b.partition[k] == b.partition[j]
+        if group.fixed[k] == q:
+            return False
+    if group.fixed[j] != UNPLACED or n_left == 0:
+        return False
+    for g in range(group.count):
+        if g == member or group.shared.partition:
+            b = &group.members[g]
+            for k in range(group.p):
+                if b.partition[k] == q:
+                    b.partition[k] = UNPLACED
+            b.partition[j] = q
+            group.trial[0] = Placement(
+                q, 1, 0, 0, variance_of(b, j), group.floors[j], 1, b.loadings[j], b.uniquenesses[j]
+            )
+            fit_own(group.trial, group.shared)
+            b.loadings[j], b.uniquenesses[j] = group.trial.w, group.trial.psi
+    rebuild(group)
+    sweep(group, True, j)
+    return True
+
+
+cdef struct Walk:  # from optimum to optimum; the values are −2 log L
+    Blocks* best
+    Blocks* current
+    double least
+    double value
+    double tolerance
+
+
+cdef void judge(Group* group, Walk* walk, double allowance) noexcept nogil:
+    """Sweep from a jump, and stay there unless it is worse by more than the allowance."""
+    cdef double value = ascend(group, MAX_SWEEPS, walk.tolerance, walk.value + allowance)
+    if value < walk.least - walk.tolerance:
+        walk.least = value
+        copy_parameters(group.members, walk.best, group.count)
+    if value < walk.value + allowance:
+        walk.value = value
+        copy_parameters(group.members, walk.current, group.count)
+    else:
+        copy_parameters(walk.current, group.members, group.count)
+
+
+cdef inline Py_ssize_t pick(double uniform, Py_ssize_t count) noexcept nogil:
+    return min(max(<Py_ssize_t>(uniform * count), 0), count - 1)
+
+
+@cython.final
+cdef class BlockSolver:
+    """Updates a Blocks record in place, for given moments and constraints.
+
+    Tolerances and the gains returned are in units of log-likelihood.
+    """
+
+    cdef Arena arena
+    cdef tuple owners
+    cdef Group* groups
+    cdef Py_ssize_t n_groups
+
+    def __cinit__(self, structure, moments, blocks):
+        cdef Py_ssize_t g, G = extent(blocks.loadings, 0), p = extent(blocks.loadings, 1)
+        cdef Py_ssize_t Q = structure.n_factors, d = max(p, extent(moments.means, 1))
+        if not 1 <= Q <= p:
+            raise ValueError(f"{p} predictors cannot form {Q} blocks.")
+        cdef const double* weights = doubles_of(moments.weights, G)
+        cdef const double* covariances = doubles_of(moments.covariances, G * d * d)
+        cdef Py_ssize_t* partition = partition_of(blocks.partition, G * p, 0, Q)
+        cdef double* loadings = doubles_of(blocks.loadings, G * p)
+        cdef double* uniquenesses = doubles_of(blocks.uniquenesses, G * p)
+        self.owners = (structure, moments, blocks)
+        self.arena = Arena()
+
+        cdef Group group
+        group.shared = Sharing(
+            structure.shared_partition and G > 1,
+            structure.shared_loadings and G > 1,
+            structure.shared_uniquenesses and G > 1,
+            structure.isotropic,
+        )
+        group.count = (
+            G if group.shared.partition or group.shared.loadings or group.shared.uniquenesses else 1
+        )
+        group.p, group.Q = p, Q
+        group.floors, group.shape = doubles_of(structure.floors, p), doubles_of(structure.shape, p)
+        group.fixed = partition_of(structure.fixed, p, UNPLACED, Q)
+        group.best = <Placement*>self.arena.take(2 * G * sizeof(Placement))
+        group.trial, group.scales = group.best + G, self.arena.doubles(Q)
+        group.members = <Blocks*>self.arena.take(G * sizeof(Blocks))
+        for g in range(G):
+            group.members[g] = Blocks(
+                p, Q, d, covariances + g * d * d, max(weights[g], EMPTY_WEIGHT),
+                partition + g * p, loadings + g * p, uniquenesses + g * p,
+                self.arena.doubles(Q * p), self.arena.doubles(Q), self.arena.doubles(Q),
+                self.arena.indices(Q),
+            )
+        self.n_groups = G // group.count
+        self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))
+        for g in range(self.n_groups):
+            self.groups[g] = group
+            self.groups[g].members += g
+
+    def seed(self):
+        """Replace the parameters with a first guess."""
+        cdef Ward ward = new_ward(self.arena, self.groups.p)
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(self.n_groups):
+                seed(&self.groups[k], &ward)
+
+    def refine(self, Py_ssize_t max_sweeps, double tolerance):
+        """Sweep at least once, and until a sweep gains less than the tolerance."""
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(self.n_groups):
+                ascend(&self.groups[k], max_sweeps - 1, 2 * tolerance, INFINITY)
+                sweep(&self.groups[k], True, UNPLACED)
+
+    def jump(self, draws, double tolerance):
+        """Try one merge and split for each row of draws, or with none a fresh guess; keep the best.
+
+        Draws are (k, 4) uniform numbers. They choose the component, the block, its founder, and
+        how much worse a result may be and still be jumped from.
+        """
+        cdef Py_ssize_t k, trial, n_trials = extent(draws, 0)
+        cdef Py_ssize_t p = self.groups.p, Q = self.groups.Q, count = self.groups.count
+        cdef const double* uniforms = doubles_of(draws, 4 * n_trials)
+        cdef const double* draw
+        cdef Ward ward = new_ward(self.arena, p)
+        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 2 * tolerance)
+        cdef Group* group
+        cdef double before, gain = 0
+        with nogil:
+            for k in range(self.n_groups):
+                group = &self.groups[k]
+                walk.least = walk.value = before = rebuild(group)
+                copy_parameters(group.members, walk.best, count)
+                copy_parameters(group.members, walk.current, count)
+                if n_trials == 0:
+                    seed(group, &ward)
+                    judge(group, &walk, 0)
+                for trial in range(n_trials):
+                    draw = uniforms + 4 * trial
+                    if found_block(group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)):
+                        judge(group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight)
+                copy_parameters(walk.best, group.members, count)
+                gain += (before - walk.least) / 2
+        return gain
+
+    cdef Blocks* new_copy(self) except NULL:
+        cdef Py_ssize_t g, p = self.groups.p
+        cdef Blocks* copy = <Blocks*>self.arena.take(self.groups.count * sizeof(Blocks))
+        for g in range(self.groups.count):
+            copy[g].p, copy[g].partition = p, self.arena.indices(p)
+            copy[g].loadings, copy[g].uniquenesses = self.arena.doubles(p), self.arena.doubles(p)
+        return copy

@@ -1,0 +1,79 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._records import Floats, Indices, Moments, Regression
+from .._structures.disjoint import Blocks, Disjoint
+
+class Table:
+    n_rows: int
+    n_columns: int
+    width: int
+    def __init__(
+        self,
+        arrays: list[NDArray[np.floating[Any]]],
+        centre: Floats,
+        scale: Floats,
+        weights: Floats | None = None,
+        labels: Indices | None = None,
+    ) -> None: ...
+
+def summarise_columns(table: Table, start: int, stop: int, out: Floats) -> None: ...
+def collect_levels(table: Table, out: Floats) -> None: ...
+
+class Density: ...
+
+class Mixture:
+    n_components: int
+    def __init__(
+        self, proportions: Floats, predictors: Density, responses: Density | None
+    ) -> None: ...
+
+class Tally:
+    sums: Floats
+    def __init__(self, table: Table, start: int, stop: int, G: int, remember: bool) -> None: ...
+    def forget(self) -> None: ...
+    def count_posterior(self, mixture: Mixture, means: Floats, negligible: float) -> float: ...
+    def count_memberships(self, memberships: Floats | Indices, means: Floats) -> float: ...
+
+def absorb(moments: Moments, sums: list[Floats], peak_scatters: Floats) -> bool: ...
+def score_rows(
+    table: Table,
+    mixture: Mixture,
+    start: int,
+    stop: int,
+    log_densities: NDArray[Any] | None = None,
+    responsibilities: NDArray[Any] | None = None,
+    components: NDArray[Any] | None = None,
+    certainties: NDArray[Any] | None = None,
+) -> bool: ...
+def mix_linear(
+    table: Table,
+    mixture: Mixture,
+    start: int,
+    stop: int,
+    slopes: Floats,
+    intercepts: Floats,
+    hard: bool,
+    out: Floats,
+) -> bool: ...
+def regress(
+    moments: Moments, penalty: float, first: int, last: int, regression: Regression
+) -> None: ...
+def settle_noise(
+    proportions: Floats, shared: bool, floors: Floats, tiny: float, regression: Regression
+) -> None: ...
+def whitened_slope_norm(regression: Regression) -> float: ...
+
+class ResponseDensity(Density):
+    def __init__(self, means: Floats, regression: Regression) -> None: ...
+
+class DisjointDensity(Density):
+    def __init__(self, means: Floats, blocks: Blocks, Q: int) -> None: ...
+
+class BlockSolver:
+    def __init__(self, structure: Disjoint, moments: Moments, blocks: Blocks) -> None: ...
+    def seed(self) -> None: ...
+    def refine(self, max_sweeps: int, tolerance: float) -> None: ...
+    def jump(self, draws: Floats, tolerance: float) -> float: ...

@@ -1,0 +1,22 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: auto_pickle=False, binding=False
+"""The compiled kernels: one extension, built once for each instruction level.
+
+Symbols follow docs/model.md. Every kernel sees standardised columns, the p predictors first and
+the M responses after them (d = p + M), and releases the GIL while it computes.
+"""
+
+include "memory.pxi"
+include "vectors.pxi"
+include "table.pxi"
+include "columns.pxi"
+include "mixture.pxi"
+include "moments.pxi"
+include "scoring.pxi"
+include "regression.pxi"
+include "noise.pxi"
+include "disjoint_density.pxi"
+include "disjoint_placement.pxi"
+include "disjoint_sweep.pxi"
+include "disjoint_seed.pxi"
+include "disjoint_search.pxi"

@@ -1,0 +1,144 @@
+# Responsibilities and log-densities of a tile, from any densities of x and of y given x:
+#
+#     log p = log Σ_g exp(−½ D_g),   z_g = exp(−½ D_g) / p,
+#     D_g = −2 log π_g + Σ over the densities of (log|2π C_g| + r' C_g⁻¹ r).
+
+cimport cython
+from libc.math cimport INFINITY, log
+
+
+cdef class Density:
+    """G Gaussian densities over some of a table's columns. A subclass supplies the distances."""
+
+    cdef Arena arena
+    cdef Py_ssize_t n_components
+    cdef Py_ssize_t n_columns  # the leading columns that it reads
+    cdef Py_ssize_t scratch_size
+    cdef double* log_determinants  # (G,) log|2π C_g|
+
+    cdef int allocate(self, Py_ssize_t n_components, Py_ssize_t n_columns) except -1:
+        self.arena = Arena()
+        self.n_components, self.n_columns = n_components, n_columns
+        self.log_determinants = self.arena.zeros(n_components)
+        return 0
+
+    cdef void add_distances(
+        self, const double* columns, double* deviances, double* scratch
+    ) noexcept nogil:
+        """Add r' C_g⁻¹ r to deviances, (G, TILE)."""
+
+
+cdef struct LinearMap:  # K affine functions of a row
+    double* coefficients  # (n_inputs, stride): K padded to whole panels
+    double* intercepts  # (stride,)
+    Py_ssize_t n_inputs
+    Py_ssize_t stride
+
+
+cdef LinearMap new_linear_map(Arena arena, Py_ssize_t n_inputs, Py_ssize_t n_outputs) except *:
+    cdef Py_ssize_t stride = round_up(n_outputs, PANEL)
+    return LinearMap(arena.zeros(n_inputs * stride), arena.zeros(stride), n_inputs, stride)
+
+
+cdef void apply_linear_map(const LinearMap* map, const double* columns, double* out) noexcept nogil:
+    """Fill out, (stride, TILE)."""
+    cdef Py_ssize_t k, v
+    for k in range(map.stride):
+        for v in range(VECTORS):
+            store(out + k * TILE + v * LANES, splat(map.intercepts[k]))
+    for k in range(map.stride // PANEL):
+        multiply_panel(
+            map.coefficients + k * PANEL, map.stride, columns, map.n_inputs,
+            out + k * PANEL * TILE, TILE, VECTORS, True,
+        )
+
+
+cdef inline void add_squares(const double* lines, Py_ssize_t count, double* out) noexcept nogil:
+    """Add to out, (TILE,), the squares of lines, (count, TILE)."""
+    cdef Py_ssize_t k, v
+    cdef vec total, value
+    for v in range(VECTORS):
+        total = load(out + v * LANES)
+        for k in range(count):
+            value = load(lines + k * TILE + v * LANES)
+            total += value * value
+        store(out + v * LANES, total)
+
+
+cdef struct Posterior:
+    double* responsibilities  # (G, TILE)
+    double* log_densities  # (TILE,)
+    double* scratch
+
+
+@cython.final
+cdef class Mixture:
+    """Mixing proportions, the predictors' density and, unless None, the responses' density."""
+
+    cdef Arena arena
+    cdef Density predictors, responses
+    cdef readonly Py_ssize_t n_components
+    cdef double* constants
+
+    def __cinit__(self, proportions, Density predictors not None, Density responses):
+        cdef Py_ssize_t g, G = predictors.n_components
+        cdef const double* shares = doubles_of(proportions, G)
+        if responses is not None and responses.n_components != G:
+            raise ValueError("The densities of a mixture differ in their number of components.")
+        self.arena = Arena()
+        self.predictors, self.responses, self.n_components = predictors, responses, G
+        self.constants = self.arena.doubles(G)
+        for g in range(G):
+            self.constants[g] = predictors.log_determinants[g] - 2 * log(shares[g])
+            if responses is not None:
+                self.constants[g] += responses.log_determinants[g]
+
+    cdef Posterior new_posterior(self, Arena arena, Table table) except *:
+        cdef Density last = self.predictors if self.responses is None else self.responses
+        if max(self.predictors.n_columns, last.n_columns) > table.n_columns:
+            raise ValueError("The mixture has more columns than the table.")
+        return Posterior(
+            arena.doubles(self.n_components * TILE),
+            arena.doubles(TILE),
+            arena.doubles(max(self.predictors.scratch_size, last.scratch_size)),
+        )
+
+    cdef void evaluate(
+        self, const Tile* tile, const Py_ssize_t* labels, Posterior* out
+    ) noexcept nogil:
+        """A row with a label of 0 or more belongs to that component alone."""
+        cdef Py_ssize_t g, r, v, G = self.n_components
+        cdef double* deviances = out.responsibilities
+        for g in range(G):
+            for v in range(VECTORS):
+                store(deviances + g * TILE + v * LANES, splat(self.constants[g]))
+        self.predictors.add_distances(tile.columns, deviances, out.scratch)
+        if self.responses is not None:
+            self.responses.add_distances(tile.columns, deviances, out.scratch)
+        if labels != NULL:
+            for r in range(tile.count):
+                for g in range(G):
+                    if 0 <= labels[tile.first + r] != g:
+                        deviances[g * TILE + r] = INFINITY
+        for v in range(VECTORS):
+            store(out.log_densities + v * LANES, normalise(deviances + v * LANES, G))
+
+
+cdef inline vec normalise(double* values, Py_ssize_t G) noexcept nogil:
+    """Turn one vector of rows' deviances into responsibilities, and return their log-densities.
+
+    A row with a NaN or an infinity gets a log-density that is not finite.
+    """
+    cdef vec value, least = load(values), total = splat(0.0)
+    cdef Py_ssize_t g
+    for g in range(1, G):
+        value = load(values + g * TILE)
+        least = if_less(value, least, value, least)
+    for g in range(G):
+        value = vector_exp((least - load(values + g * TILE)) * 0.5)
+        store(values + g * TILE, value)
+        total += value
+    value = splat(1.0) / total
+    for g in range(G):
+        store(values + g * TILE, load(values + g * TILE) * value)
+    return vector_log(total) - least * 0.5

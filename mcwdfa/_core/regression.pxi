@@ -1,0 +1,122 @@
+# Each component's least-squares slopes and residual covariance, from its moments:
+#
+#     B = (S_xx + λ I)⁺ S_xy,     Σ = S_yy − S_yx B.
+#
+# LAPACK is column-major, so the (M, p) slopes are its p × M right-hand sides.
+
+from libc.math cimport sqrt
+from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrsm
+from scipy.linalg.cython_lapack cimport dposv, dpotrf, dpstrf
+
+cdef extern from *:
+    # Shares of a predictor's variance that the predictors before it leave unexplained.
+    const double DOUBTFUL_PIVOT "1e-9"  # below this, only pivoting can tell the rank
+    const double NEGLIGIBLE_PIVOT "1e-12"
+
+
+cdef struct Solver:
+    int p, M, rank
+    const double* covariance  # (d, d)
+    double ridge
+    double* inverse_sds  # (p,) scaling to a unit diagonal; 0 for a predictor that does not vary
+    int* order  # (p,) pivots, from 1
+    double* factor  # p × p lower Cholesky factor of the scaled, pivoted S_xx
+    double* sides  # p × M
+    double* work
+
+
+cdef void fill_correlations(Solver* s) noexcept nogil:
+    cdef Py_ssize_t i, j, p = s.p, d = s.p + s.M
+    cdef double own
+    for j in range(p):
+        own = s.inverse_sds[j]
+        for i in range(j + 1, p):
+            s.factor[j * p + i] = s.covariance[j * d + i] * s.inverse_sds[i] * own
+        s.factor[j * p + j] = own > 0
+        s.order[j] = j + 1
+
+
+cdef void factorise(Solver* s) noexcept nogil:
+    cdef Py_ssize_t j, p = s.p, d = s.p + s.M
+    cdef double variance, tolerance = NEGLIGIBLE_PIVOT
+    cdef int failed
+    for j in range(p):
+        variance = s.covariance[j * d + j] + s.ridge
+        s.inverse_sds[j] = 1 / sqrt(variance) if variance > ROUNDING_VARIANCE else 0
+    fill_correlations(s)
+    s.rank = s.p
+    dpotrf("L", &s.p, s.factor, &s.p, &failed)
+    for j in range(p):
+        failed |= s.factor[j * p + j] * s.factor[j * p + j] < DOUBTFUL_PIVOT
+    if failed:
+        fill_correlations(s)
+        dpstrf("L", &s.p, s.factor, &s.p, s.order, &s.rank, &tolerance, s.work, &failed)
+
+
+cdef void spread_over_dependents(Solver* s) noexcept nogil:
+    """Turn slopes β on the independent predictors x₁ into the shortest equivalent slopes.
+
+    With x₂ = K x₁, those are b₂ = (I + K K')⁻¹ K β and b₁ = β − K' b₂.
+    """
+    cdef int failed, k = s.p - s.rank
+    cdef Py_ssize_t j, p = s.p
+    cdef double one = 1, zero = 0, minus_one = -1
+    cdef double* K = s.factor + s.rank
+    cdef double* gram = K + s.rank * p
+    cdef double* lower = s.sides + s.rank
+    dtrsm("R", "L", "N", "N", &k, &s.rank, &one, s.factor, &s.p, K, &s.p)
+    dsyrk("L", "N", &k, &s.rank, &one, K, &s.p, &zero, gram, &s.p)
+    for j in range(k):
+        gram[j * p + j] += 1
+    dgemm("N", "N", &k, &s.M, &s.rank, &one, K, &s.p, s.sides, &s.p, &zero, lower, &s.p)
+    dposv("L", &k, &s.M, gram, &s.p, lower, &s.p, &failed)
+    dgemm("T", "N", &s.rank, &s.M, &k, &minus_one, K, &s.p, lower, &s.p, &one, s.sides, &s.p)
+
+
+cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
+    cdef Py_ssize_t i, j, m, p = s.p, M = s.M, d = s.p + s.M
+    cdef double one = 1
+    for m in range(M):
+        for i in range(p):
+            j = s.order[i] - 1
+            s.sides[m * p + i] = s.covariance[(p + m) * d + j] * s.inverse_sds[j]
+    dtrsm("L", "L", "N", "N", &s.rank, &s.M, &one, s.factor, &s.p, s.sides, &s.p)
+    for m in range(M):
+        for i in range(m + 1):
+            residual[m * M + i] = s.covariance[(p + m) * d + p + i] - dot(
+                s.sides + m * p, s.sides + i * p, s.rank
+            )
+            residual[i * M + m] = residual[m * M + i]
+    dtrsm("L", "L", "T", "N", &s.rank, &s.M, &one, s.factor, &s.p, s.sides, &s.p)
+    if 0 < s.rank < p:
+        spread_over_dependents(s)
+    for m in range(M):
+        for i in range(p):
+            j = s.order[i] - 1
+            slopes[m * p + j] = s.sides[m * p + i] * s.inverse_sds[j]
+
+
+def regress(moments, double penalty, Py_ssize_t first, Py_ssize_t last, regression):
+    """Fill the slopes, noise and ranks of components first to last; λ is penalty / weight."""
+    cdef Py_ssize_t g, G = extent(regression.slopes, 0)
+    cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2), d = p + M
+    if not 0 <= first <= last <= G:
+        raise ValueError(f"Components {first} to {last} are outside the mixture.")
+    cdef const double* weights = doubles_of(moments.weights, G)
+    cdef const double* covariances = doubles_of(moments.covariances, G * d * d)
+    cdef double* slopes = doubles_of(regression.slopes, G * M * p)
+    cdef double* noise = doubles_of(regression.noise, G * M * M)
+    cdef Py_ssize_t* ranks = indices_of(regression.ranks, G)
+    cdef Arena arena = Arena()
+    cdef Solver solver
+    solver.p, solver.M = p, M
+    solver.inverse_sds, solver.order = arena.doubles(p), <int*>arena.take(p * sizeof(int))
+    solver.factor, solver.sides = arena.doubles(p * p), arena.doubles(p * M)
+    solver.work = arena.doubles(2 * p)
+    with nogil:
+        for g in range(first, last):
+            solver.covariance = covariances + g * d * d
+            solver.ridge = penalty / max(weights[g], EMPTY_WEIGHT)
+            factorise(&solver)
+            solve(&solver, slopes + g * M * p, noise + g * M * M)
+            ranks[g] = solver.rank

@@ -1,0 +1,116 @@
+"""A fitted mixture, and what it says of new rows, in the user's units."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import log
+from typing import Any
+
+import numpy as np
+
+from ._columns import Columns
+from ._model import Model
+from ._records import Floats, Indices, Parameters, Regression, Rows
+from ._source import ArraySource
+from ._structures.base import FactorStructure
+from ._threads import Workers
+from ._validation import refuse_bad_values
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The result of fitting one model. Its parameters are in standardised units."""
+
+    columns: Columns
+    model: Model
+    parameters: Parameters
+    log_likelihood: float  # this and the history are in the user's units
+    history: Floats
+    n_parameters: float
+    converged: bool
+    collapsed: bool
+
+    @property
+    def regression(self) -> Regression:
+        """The regression of a model that has responses."""
+        assert self.parameters.regression is not None
+        return self.parameters.regression
+
+    @contextmanager
+    def reading(self, rows: Rows, n_threads: int | None) -> Iterator[ArraySource]:
+        """Yield a source of new rows."""
+        left_out = self.columns.left_out
+        if len(left_out) and not np.isfinite(rows.X[:, left_out]).all():
+            refuse_bad_values(rows)  # the kernels check only the columns that they read
+        with Workers(n_threads) as workers:
+            yield ArraySource(rows, self.columns, workers)
+
+    def responsibilities(self, source: ArraySource) -> Floats:
+        """Return P(g | x), or P(g | x, y) if the source has responses."""
+        out = np.empty((source.n_rows, self.model.n_components))
+        self._score(source, responsibilities=out)
+        return out
+
+    def components(self, source: ArraySource) -> Indices:
+        """Return each row's most probable component."""
+        out = np.empty(source.n_rows, np.intp)
+        self._score(source, components=out)
+        return out
+
+    def log_densities(self, source: ArraySource, **other_outputs: Floats) -> Floats:
+        """Return log p(x), or log p(x, y) if the source has responses."""
+        out = np.empty(source.n_rows)
+        self._score(source, log_densities=out, **other_outputs)
+        out += self.columns.log_jacobian(source.rows.Y is not None)
+        return out
+
+    def predict(self, source: ArraySource) -> Floats:
+        """Return E[y | x], (n, M)."""
+        p, means = self.columns.n_predictors, self.parameters.means
+        centre, scale = self.columns.centre[p:], self.columns.scale[p:]
+        slopes = self.regression.slopes * scale[:, None]
+        intercepts = centre + scale * means[:, p:] - np.matvec(slopes, means[:, :p])
+        return source.mix_linear(self.model.mixture(self.parameters, False), slopes, intercepts)
+
+    def factor_scores(self, source: ArraySource, component: int | None) -> Floats:
+        """Return the factors' posterior means in one component, or each row's most probable."""
+        parameters = self.parameters if component is None else self._alone(component)
+        slopes = self._factor_structure.score_coefficients(parameters.covariance)
+        intercepts = -np.matvec(slopes, parameters.means[:, : self.columns.n_predictors])
+        mixture = self.model.mixture(parameters, source.rows.Y is not None)
+        return source.mix_linear(mixture, slopes, intercepts, hard=True)
+
+    def factors(self) -> tuple[Floats, Floats]:
+        """Return the loadings, (G, p, Q), and uniquenesses, (G, p), in the user's columns."""
+        loadings, uniquenesses = self._factor_structure.factors(self.parameters.covariance)
+        scale = self.columns.scale[: self.columns.n_predictors]
+        return (
+            np.ascontiguousarray(self.columns.expand(loadings.mT * scale).mT),
+            self.columns.expand(uniquenesses * scale**2),
+        )
+
+    def criteria(self, source: ArraySource) -> dict[str, float]:
+        """Return the BIC, ICL and AIC of the source's rows; lower is better."""
+        certainties = np.empty(source.n_rows)
+        log_densities = self.log_densities(source, certainties=certainties)
+        log_likelihood, log_certainty = (
+            source.total_weight * float(np.average(values, weights=source.rows.weights))
+            for values in (log_densities, np.log(certainties))
+        )
+        price = 2 * self.model.structure.log_n_choices(self.model.n_components)
+        bic = -2 * log_likelihood + self.n_parameters * log(source.total_weight) + price
+        aic = -2 * log_likelihood + 2 * self.n_parameters
+        return {"bic": bic, "icl": bic - 2 * log_certainty, "aic": aic}
+
+    @property
+    def _factor_structure(self) -> FactorStructure[Any]:
+        assert isinstance(self.model.structure, FactorStructure)
+        return self.model.structure
+
+    def _score(self, source: ArraySource, **outputs: Floats | Indices) -> None:
+        source.score(self.model.mixture(self.parameters, source.rows.Y is not None), **outputs)
+
+    def _alone(self, component: int) -> Parameters:
+        parameters = self.parameters.take(np.array([component]))
+        parameters.proportions[0] = 1
+        return parameters

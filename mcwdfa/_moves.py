@@ -1,0 +1,114 @@
+"""The ways in which the search for the best optimum begins an attempt."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import _memberships
+from ._aecm import Run
+from ._model import Model
+from ._pool import Pool
+from ._records import Floats, Indices
+from ._source import ArraySource
+
+# Attempts need only be told apart, so they are run more loosely than the final fit.
+ATTEMPT_TOL = 0.2
+_ATTEMPT_NEGLIGIBLE = 1e-3
+_WARM_UP_LEGS = 3
+
+
+class Moves:
+    """Each public method returns a run that is ready to climb."""
+
+    def __init__(self, model: Model, source: ArraySource, pool: Pool) -> None:
+        self.model, self.source, self.pool = model, source, pool
+        weights = source.rows.weights
+        self._weights = np.ones(source.n_rows) if weights is None else weights
+
+    def deal(self, rng: np.random.Generator) -> Run:
+        """Start afresh from random memberships."""
+        G = self.model.n_components
+        return self._warm_up(_memberships.deal(self.source.n_rows, G, rng), rng)
+
+    def cluster(self, rng: np.random.Generator) -> Run:
+        """Start afresh from k-means."""
+        G = self.model.n_components
+        return self._warm_up(_memberships.kmeans(self._points, self._weights, G, rng), rng)
+
+    def release(self, rng: np.random.Generator) -> Run:
+        """Judge afresh the rows whose component is least certain in the best optimum."""
+        best = self.pool.members[0]
+        responsibilities, _ = best.rows
+        security = -np.partition(responsibilities, -2, axis=1)[:, -2]
+        share = 0.03 * 10 ** rng.random()
+        return self._begin(
+            _memberships.release(responsibilities, security, share, rng),
+            best.parameters.covariance.copy(),
+        )
+
+    def shake(self, rng: np.random.Generator) -> Run:
+        """Refit an optimum without its outliers, or without many rows at random."""
+        parent = self.pool.draw(rng)
+        responsibilities, log_densities = parent.rows
+        if rng.random() < 0.5:
+            security, share = log_densities, 0.02 * 10 ** rng.random()
+        else:
+            security, share = rng.random(len(log_densities)), 0.3 * 5 ** rng.random()
+        run = self._begin(
+            _memberships.release(responsibilities, security, share, rng),
+            parent.parameters.covariance.copy(),
+        )
+        if rng.random() < 0.5:
+            run.jump(2, ATTEMPT_TOL, rng)
+        return run
+
+    def split(self, rng: np.random.Generator) -> Run:
+        """Merge away a component that is little missed, and split a large one."""
+        parent = self.pool.members[0] if rng.random() < 0.7 else self.pool.draw(rng)
+        responsibilities, _ = parent.rows
+        G = self.model.n_components
+        costs = _memberships.dissolution_costs(responsibilities, self._weights)
+        dissolved = costs.argsort()[(rng.geometric(0.6) - 1) % G]
+        others = [g for g in (-parent.parameters.proportions).argsort() if g != dissolved]
+        divided = responsibilities[:, others[(rng.geometric(0.4) - 1) % (G - 1)]]
+        if rng.random() < 0.5:
+            halves = _memberships.deal(len(divided), 2, rng)
+        else:
+            halves = _memberships.kmeans(self._points, self._weights * divided, 2, rng)
+        return self._warm_up(
+            _memberships.merge_and_split(responsibilities, dissolved, divided * halves), rng
+        )
+
+    def cross(self, rng: np.random.Generator) -> Run:
+        """Keep the rows on which two optima agree, and take each covariance from one of them."""
+        first = self.pool.draw(rng)
+        second = self.pool.draw(rng, besides=first)
+        order = first.match(second)
+        covariance = first.parameters.covariance.copy()
+        if not self.model.structure.shares_parameters:
+            exchanged = np.flatnonzero(rng.random(len(order)) < 0.5)
+            covariance.put(exchanged, second.parameters.covariance.take(order))
+        return self._begin(first.rows[0] * second.rows[0].take(order, axis=1), covariance)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.source.columns.standardise(self.source.rows)
+
+    def _begin(self, memberships: Floats | Indices, covariance: Any = None) -> Run:
+        run = Run(self.model, self.source, _ATTEMPT_NEGLIGIBLE)
+        run.start_from_memberships(memberships, covariance)
+        return run
+
+    def _warm_up(self, memberships: Floats | Indices, rng: np.random.Generator) -> Run:
+        """Take the first steps with the slopes halved, or they would fit the start's own noise."""
+        run = self._begin(memberships)
+        rows_each = self.source.total_weight / self.model.n_components
+        run.change_model(replace(self.model, penalty=rows_each))
+        for _ in range(_WARM_UP_LEGS):
+            if run.climb(2, ATTEMPT_TOL):
+                break
+            run.jump(0, ATTEMPT_TOL, rng)
+        run.change_model(self.model)
+        return run

@@ -1,0 +1,138 @@
+"""The search for the best optimum: varied starts, then changes to the best of their results.
+
+Effort follows need. Two fresh starts that agree all but end the search. A rough likelihood, on
+which small changes lead to very different values, prolongs it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from math import inf
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from ._aecm import Run
+from ._model import Model
+from ._moves import ATTEMPT_TOL, Moves
+from ._pool import Optimum, Pool
+from ._records import Parameters
+from ._source import NEGLIGIBLE, ArraySource
+
+Move = Callable[[Moves, np.random.Generator], Run]
+
+_FRESH: tuple[Move, ...] = (Moves.cluster, Moves.deal)
+_CHANGES: tuple[Move, ...] = (
+    *(Moves.release, Moves.split, Moves.cross, Moves.shake, Moves.split, Moves.cross),
+    *(Moves.shake, Moves.cross) * 4,
+    *(Moves.deal, Moves.cross),
+)
+_AGREEMENT = 0.5  # objectives this close are taken for the same optimum
+_MAX_FRESH = 16
+_MAX_ATTEMPTS = 600
+_MAX_WORK = 1e10  # multiplications in one iteration, times attempts
+_THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
+_PATIENCE_PER_ROUGHNESS = 6  # attempts, for each unit of log-likelihood
+_LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
+_HORIZON = 10  # iterations for which a rate of progress might last
+
+
+def find_starts(
+    model: Model,
+    source: ArraySource,
+    n_init: int | None,
+    rng: np.random.Generator,
+    on_attempt: Callable[[], Any] | None = None,
+) -> list[Parameters]:
+    """Return the best optima that `n_init` starts reach, or the whole search, best first."""
+    G = model.n_components
+    size = max(500 * G, source.n_rows // 50, 30_000_000 // source.work_per_row(G))
+    sample = source.subsample(size, rng)
+    if sample is not source and sample.n_rows < 4 * G * source.table.n_columns:
+        model = replace(model, penalty=sample.total_weight / G)  # too few rows for the slopes
+    search = _Search(model, sample, rng, on_attempt)
+    if n_init is None:
+        # A sample's fine detail says nothing about the whole data's.
+        search.explore(thorough=sample is source)
+    else:
+        for first in range(0, n_init, 8):
+            search.launch(list(islice(cycle(_FRESH), min(8, n_init - first))))
+    return [optimum.parameters for optimum in search.pool.members]
+
+
+class _Search:
+    def __init__(
+        self,
+        model: Model,
+        source: ArraySource,
+        rng: np.random.Generator,
+        on_attempt: Callable[[], Any] | None,
+    ) -> None:
+        self.model, self.source, self.rng, self.on_attempt = model, source, rng, on_attempt
+        self.pool = Pool()
+        self.moves = Moves(model, source, self.pool)
+        self.work = source.n_rows * source.work_per_row(model.n_components)
+        self.n_attempts = 0
+        self.n_confirmations = 0  # fresh starts that reached the best optimum
+        self.deviations: list[float] = []  # from the best optimum, of small changes to it
+
+    def explore(self, thorough: bool) -> None:
+        budget = min(max(_MAX_WORK / self.work, 12), _MAX_ATTEMPTS)
+        while self.n_confirmations < 2 and self.n_attempts < min(_MAX_FRESH, budget / 2):
+            self.launch(_FRESH)
+        if self.n_confirmations >= 2:
+            while thorough and self.n_attempts < budget and self.launch([Moves.release] * 2):
+                pass
+            return
+        changes, n_idle = cycle(_CHANGES), 0
+        while self.n_attempts < budget:
+            roughness = median(self.deviations) if thorough and self.deviations else 0
+            if n_idle >= 6 + 4 * self.model.n_components + _PATIENCE_PER_ROUGHNESS * roughness:
+                return
+            size = min(2 + 2 * (self.n_attempts // 32), 8)
+            n_idle = 0 if self.launch(list(islice(changes, size))) else n_idle + size
+
+    def launch(self, moves: Sequence[Move]) -> bool:
+        """Make a wave of attempts side by side; return whether one found a better optimum."""
+        jobs = list(zip(moves, self.rng.integers(2**63, size=len(moves)).tolist(), strict=True))
+        if self.work > _THREADED_WORK:
+            optima = self.source.workers.map(self.attempt, jobs)
+        else:
+            optima = [self.attempt(job) for job in jobs]
+        before = self.pool.best_rank
+        for move, optimum in zip(moves, optima, strict=True):
+            self.n_attempts += 1
+            if move is Moves.release and optimum.sound:
+                self.deviations.append(abs(optimum.objective - before[1]))
+            if optimum.rank(-_AGREEMENT) > self.pool.best_rank:
+                self.n_confirmations = 0
+            if move in _FRESH and optimum.sound and optimum.rank(_AGREEMENT) > self.pool.best_rank:
+                self.n_confirmations += 1
+            self.pool.add(optimum)
+            if self.on_attempt is not None:
+                self.on_attempt()
+        return self.pool.members[0].rank(-_AGREEMENT) > before
+
+    def attempt(self, job: tuple[Move, int]) -> Optimum:
+        """Climb from a move until it converges, collapses or falls hopelessly behind."""
+        move, seed = job
+        rng = np.random.default_rng(seed)
+        run = move(self.moves, rng)
+        is_new = move in _FRESH or move is Moves.split
+        sound, target = self.pool.threshold
+        target = target if sound else -inf
+        for _ in range(_MAX_LEGS):
+            converged = run.climb(_LEG, ATTEMPT_TOL)
+            if run.is_collapsed:
+                break
+            if is_new and run.jump(0, ATTEMPT_TOL, rng):
+                continue
+            hopeless = run.objective + _HORIZON * (run.objective - run.history[-2]) < target
+            if (converged or hopeless) and not run.jump(1, ATTEMPT_TOL, rng):
+                break
+        if (not run.is_collapsed, run.objective - _AGREEMENT) > self.pool.best_rank:
+            run.negligible = NEGLIGIBLE  # rows that are skipped can hide a collapse
+            run.step(ATTEMPT_TOL)
+            run.climb(_LEG * _MAX_LEGS, ATTEMPT_TOL)
+        return Optimum(run.objective, not run.is_collapsed, run.parameters, self.model, self.source)

@@ -1,0 +1,1 @@
+"""The structures that the predictors' covariance can have, one to a module."""

@@ -1,0 +1,76 @@
+"""What the AECM loop and the estimators ask of a covariance structure."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .._core import kernels
+from .._records import Floats, Moments, PerComponent
+
+Record = TypeVar("Record", bound=PerComponent)
+
+
+class Structure(ABC, Generic[Record]):
+    """A family of covariances C_g. It holds constraints; its parameters travel in a Record."""
+
+    @property
+    def shares_parameters(self) -> bool:
+        """Whether the components have any parameter in common."""
+        return False
+
+    @abstractmethod
+    def seed(self, moments: Moments) -> Record:
+        """Return a first guess at the parameters."""
+
+    @abstractmethod
+    def refine(self, moments: Moments, record: Record, effort: float, tol: float) -> None:
+        """Raise the likelihood, in place: cycle 2 of AECM.
+
+        The step is repeated until it gains less than `tol`, or has cost about as much as the
+        densities of `effort` rows.
+        """
+
+    def jump(
+        self, moments: Moments, record: Record, rounds: float, tol: float, rng: np.random.Generator
+    ) -> float:
+        """Try `rounds` rounds of leaps to other local optima, or with none a fresh guess, in place.
+
+        Keeps those that gain more than `tol`, and returns the log-likelihood gained.
+        """
+        return 0.0
+
+    @abstractmethod
+    def density(self, means: Floats, record: Record) -> "kernels.Density":
+        """Return the compiled density of the predictors."""
+
+    @abstractmethod
+    def canonical(self, record: Record) -> Record:
+        """Return the same covariances, with whatever the model leaves free set by convention."""
+
+    @abstractmethod
+    def is_collapsed(self, moments: Moments, record: Record) -> bool:
+        """Return whether a variance is on its floor because a component's own rows agree."""
+
+    @abstractmethod
+    def n_parameters(self, record: Record) -> int:
+        """Return the number of identified continuous parameters in all the components."""
+
+    def log_n_choices(self, n_components: int) -> float:
+        """Return the log of the number of discrete structures that a fit chooses among."""
+        return 0.0
+
+
+class FactorStructure(Structure[Record]):
+    """A structure of the form C = Λ Λ' + Ψ."""
+
+    @abstractmethod
+    def factors(self, record: Record) -> tuple[Floats, Floats]:
+        """Return Λ, (G, p, Q), and the diagonal of Ψ, (G, p)."""
+
+    def score_coefficients(self, record: Record) -> Floats:
+        """Return (I + Λ' Ψ⁻¹ Λ)⁻¹ Λ' Ψ⁻¹, (G, Q, p), which maps x − μ to the factors' mean."""
+        loadings, uniquenesses = self.factors(record)
+        weighted = (loadings / uniquenesses[:, :, None]).mT
+        precision = np.eye(loadings.shape[2]) + weighted @ loadings
+        return np.ascontiguousarray(np.linalg.solve(precision, weighted), float)

@@ -1,0 +1,160 @@
+"""Disjoint factors: C = W V V' W + Ψ, one rank-one-plus-diagonal block for each factor."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._columns import VARIANCE_FLOOR, Columns
+from .._core import kernels
+from .._records import Floats, Indices, Moments, PerComponent
+from .._validation import check_codes, check_integer
+from .base import FactorStructure
+from .counting import count_unidentified, log_n_partitions
+
+
+@dataclass(slots=True)
+class Blocks(PerComponent):
+    """The parameters of disjoint factors."""
+
+    partition: Indices  # (G, p) V, as each predictor's factor
+    loadings: Floats  # (G, p) the diagonal of W
+    uniquenesses: Floats  # (G, p) the diagonal of Ψ
+
+
+@dataclass(frozen=True)
+class Disjoint(FactorStructure[Blocks]):
+    """Constraints on disjoint factors."""
+
+    n_factors: int
+    floors: Floats  # (p,) of the uniquenesses
+    shape: Floats  # (p,) an isotropic Ψ is a multiple of this, in standardised units
+    fixed: Indices  # (p,) each predictor's factor, or −1 where it is free
+    shared_partition: bool = False
+    shared_loadings: bool = False
+    shared_uniquenesses: bool = False
+    isotropic: bool = False
+
+    @classmethod
+    def for_columns(
+        cls, columns: Columns, n_factors: int, partition: Any, *constraints: bool
+    ) -> Self:
+        """Check a user's choices against the columns. `constraints` are the last four fields."""
+        check_integer(n_factors, "n_factors", 1, len(columns.predictor_means))
+        p = columns.n_predictors
+        if n_factors > p:
+            raise ValueError(f"n_factors is {n_factors}, but only {p} predictors vary.")
+        fixed = np.full(p, -1)
+        if partition is not None:
+            n_columns = len(columns.predictor_means)
+            fixed = check_codes(partition, "partition", n_columns, "predictor", -1, n_factors)
+            fixed = fixed[columns.kept]
+            empty = sorted(set(range(n_factors)) - set(fixed.tolist()))
+            if len(empty) > np.count_nonzero(fixed < 0):
+                raise ValueError(
+                    f"partition gives no varying predictor to the factors {empty}, and leaves too "
+                    "few free (-1) to fill them."
+                )
+        isotropic = bool(constraints) and constraints[-1]
+        return cls(n_factors, *columns.uniqueness_limits(isotropic), fixed, *constraints)
+
+    @property
+    def shares_parameters(self) -> bool:
+        return self.shared_partition or self.shared_loadings or self.shared_uniquenesses
+
+    def seed(self, moments: Moments) -> Blocks:
+        shape = (len(moments.weights), len(self.floors))
+        blocks = Blocks(np.zeros(shape, np.intp), np.zeros(shape), np.zeros(shape))
+        kernels.BlockSolver(self, moments, blocks).seed()
+        return blocks
+
+    def refine(self, moments: Moments, record: Blocks, effort: float, tol: float) -> None:
+        rows_per_sweep = 1000 + 10 * self.n_factors + len(self.floors)
+        max_sweeps = min(1 + int(effort / rows_per_sweep), 100)
+        kernels.BlockSolver(self, moments, record).refine(max_sweeps, tol)
+
+    def jump(
+        self, moments: Moments, record: Blocks, rounds: float, tol: float, rng: np.random.Generator
+    ) -> float:
+        draws = rng.random((int(rounds * self.n_factors), 4))
+        return kernels.BlockSolver(self, moments, record).jump(draws, tol)
+
+    def density(self, means: Floats, record: Blocks) -> "kernels.Density":
+        return kernels.DisjointDensity(means, record, self.n_factors)
+
+    def factors(self, record: Blocks) -> tuple[Floats, Floats]:
+        return np.where(self._members(record), record.loadings[:, :, None], 0), record.uniquenesses
+
+    def _members(self, record: Blocks) -> np.ndarray:
+        return record.partition[:, :, None] == np.arange(self.n_factors)
+
+    def canonical(self, record: Blocks) -> Blocks:
+        """Order factors by their first predictor, and make each one's largest loading positive."""
+        record = record.copy()
+        G, Q = len(record.partition), self.n_factors
+        components = np.arange(G)[:, None]
+        if not (self.isotropic or (G > 1 and (self.shared_loadings or self.shared_uniquenesses))):
+            self._balance_small_blocks(record)
+
+        members = self._members(record)
+        sizes = np.abs(record.loadings) / np.sqrt(self.shape)  # in the user's units
+        largest = (members * sizes[:, :, None]).argmax(axis=1)
+        signs = np.where(record.loadings[components, largest] < 0, -1.0, 1.0)
+        if self.shared_loadings and not self.shared_partition and G > 1:
+            # Blocks overlap across components, so only the sign of the whole of W is free.
+            record.loadings *= np.copysign(1.0, record.loadings[0, sizes[0].argmax()])
+        else:
+            record.loadings *= signs[components, record.partition]
+
+        free = np.setdiff1d(np.arange(Q), self.fixed) if self.fixed.max() >= 0 else np.arange(Q)
+        numbers = np.tile(np.arange(Q), (G, 1))
+        numbers[:, free] = free[members.argmax(axis=1)[:, free].argsort(axis=1).argsort(axis=1)]
+        record.partition = numbers[components, record.partition]
+        return record
+
+    def _balance_small_blocks(self, record: Blocks) -> None:
+        """Give a pair equal standardised loadings, and a lone predictor all of its factor."""
+        G, Q = len(record.partition), self.n_factors
+        blocks = record.partition + Q * np.arange(G)[:, None]
+        sizes = np.bincount(blocks.ravel(), minlength=G * Q)[blocks]
+        if sizes.min() > 2:
+            return
+        variances = record.loadings**2 + record.uniquenesses
+        correlations = np.ones(G * Q)
+        np.multiply.at(correlations, blocks, np.abs(record.loadings) / np.sqrt(variances))
+        uniquenesses = np.where(sizes == 1, self.floors, variances * (1 - correlations[blocks]))
+        blocked = np.bincount(blocks[uniquenesses < self.floors], minlength=G * Q)[blocks]
+        change = (sizes <= 2) & (blocked == 0)
+        shares = np.where(sizes == 1, 1 - self.floors / variances, correlations[blocks])
+        loadings = np.copysign(np.sqrt(variances * np.maximum(shares, 0)), record.loadings)
+        record.uniquenesses[change], record.loadings[change] = (
+            uniquenesses[change],
+            loadings[change],
+        )
+
+    def is_collapsed(self, moments: Moments, record: Blocks) -> bool:
+        """One healthy predictor on the floor in a block is a Heywood case; anything more is not."""
+        if record.uniquenesses.min() > 2 * VARIANCE_FLOOR:
+            return False
+        g, j = np.nonzero(record.uniquenesses <= 2 * VARIANCE_FLOOR)
+        return bool(
+            moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
+            or np.bincount(g * self.n_factors + record.partition[g, j]).max() > 1
+        )
+
+    def n_parameters(self, record: Blocks) -> int:
+        G, p = record.partition.shape
+        own_loadings = G == 1 or not self.shared_loadings
+        own_uniquenesses = G == 1 or not self.shared_uniquenesses
+        n_loadings = p * (G if own_loadings else 1)
+        n_uniquenesses = (1 if self.isotropic else p) * (G if own_uniquenesses else 1)
+        unidentified = count_unidentified(
+            record.partition, self.n_factors, own_loadings, own_uniquenesses, self.isotropic
+        )
+        return n_loadings + n_uniquenesses - unidentified
+
+    def log_n_choices(self, n_components: int) -> float:
+        n_free = int(np.count_nonzero(self.fixed < 0))
+        n_unnamed = self.n_factors - len(set(self.fixed.tolist()) - {-1})
+        n_partitions = 1 if self.shared_partition else n_components
+        return n_partitions * log_n_partitions(n_free, self.n_factors, n_unnamed)

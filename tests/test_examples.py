@@ -1,0 +1,36 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def run_example(name, arguments, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    runpy.run_path(ROOT / "examples" / name, run_name="__main__")
+    return capsys.readouterr().out
+
+
+def held_out_r2(output):
+    return float(re.search(r"Held-out R²: (\S+)", output)[1])
+
+
+def test_quickstart(monkeypatch, capsys):
+    output = run_example("quickstart.py", [], monkeypatch, capsys)
+    assert "mean radius" in output
+    assert held_out_r2(output) > 0.8
+
+
+def test_crime(data_folder, monkeypatch, capsys):
+    output = run_example("crime.py", [data_folder / "crime_unnormalized.csv"], monkeypatch, capsys)
+    assert "1901 communities, 102 predictors, 8 responses" in output
+    assert "medIncome" in output
+    assert held_out_r2(output) > 0.3
+
+
+def test_the_readme_code_runs():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    namespace = {}
+    exec("\n".join(blocks), namespace)
+    assert namespace["model"].converged_
