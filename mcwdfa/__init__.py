@@ -4,9 +4,20 @@ from importlib.metadata import version
 
 # The kernels come first, so that a checkout without them is reported before anything else.
 from . import _core, datasets  # noqa: F401
-from ._base import CollapseWarning
 from ._config import show_config
+from ._cwfa import CWFA
+from ._cwm import CWM
+from ._dfa import DisjointFactorAnalysis
 from ._mcwdfa import MCWDFA
+from ._warnings import CollapseWarning
 
 __version__ = version("mcwdfa")
-__all__ = ["MCWDFA", "CollapseWarning", "datasets", "show_config"]
+__all__ = [
+    "CWFA",
+    "CWM",
+    "MCWDFA",
+    "CollapseWarning",
+    "DisjointFactorAnalysis",
+    "datasets",
+    "show_config",
+]

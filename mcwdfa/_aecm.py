@@ -61,7 +61,7 @@ class Run:
         """Go on under another objective, with a new history."""
         self.model, self.history, self._smooth_since = model, [], 0
 
-    def jump(self, rounds: float, tol: float, rng: np.random.Generator) -> bool:
+    def jump(self, rounds: int, tol: float, rng: np.random.Generator) -> bool:
         """Look for better covariances than local steps can reach; return whether there were any.
 
         Only a further step makes them the run's parameters.

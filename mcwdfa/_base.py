@@ -1,44 +1,51 @@
 """What every cluster-weighted estimator shares, whatever its covariance structure."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from . import _validation as check
-from ._columns import Columns, measure_columns
+from ._columns import Columns
 from ._fit import Fit
-from ._fitting import Settings, fit_model
+from ._fitting import Settings, fit_model, prepare
 from ._model import Model
 from ._records import Floats, Indices
 from ._sampling import draw_rows
 from ._source import ArraySource
-from ._threads import Workers, single_threaded_blas
-
-
-class CollapseWarning(ConvergenceWarning):
-    """Every start ended with a component whose variance went to zero in some direction."""
+from ._warnings import warn_about
 
 
 class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
     """A mixture of Gaussian predictors, each component with its own linear regression."""
 
-    n_components: int
-    alpha: float
-    n_init: int | str
-    max_iter: int
-    tol: float
-    n_threads: int | None
-    random_state: Any
-    verbose: bool
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        alpha: float | str = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
 
     @abstractmethod
     def _build_model(self, columns: Columns) -> Model:
@@ -80,39 +87,62 @@ class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC)
         self
             The fitted estimator. If fitting fails, the estimator is as it was before.
         """
-        self._check_parameters()
+        settings, G = self._settings(), self.n_components
         rng = check.check_random_state(self.random_state)
-        rows = check.check_rows(X, self._require(y), sample_weight, labels, self.n_components)
+        rows = check.check_rows(X, check.require_y(self, y), sample_weight, labels, G)
         check.check_aligned(X, start, "start")
-        memberships = None if start is None else check.check_start(start, rows, self.n_components)
-        with Workers(self.n_threads) as workers, single_threaded_blas(), self._progress() as tick:
-            source = ArraySource(rows, measure_columns(rows, workers), workers)
+        memberships = None if start is None else check.check_start(start, rows, G)
+        with prepare(rows, G, self.n_threads) as source, self._progress() as tick:
             model = self._build_model(source.columns)
-            fit = fit_model(model, source, self._settings(tick), rng, memberships)
-            components = fit.components(source)
-        self._warn_about(fit)
-        validate_data(self, X, skip_check_array=True)
-        self._publish(fit)
-        self.labels_ = components
-        self._response_names, self._y_is_1d = rows.response_names, rows.y_is_1d
-        return self
+            fit = fit_model(model, source, replace(settings, on_step=tick), rng, memberships)
+            warn_about(fit, settings)
+            return self._publish(fit, source, X)
 
-    def predict(self, X: ArrayLike) -> Floats:
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the expected responses: each component's regression, weighted by P(g | x).
 
         Parameters
         ----------
         X : array-like of shape (n, p)
             Predictors.
+        return_std : bool, default=False
+            Whether to return the standard deviation of a new response too. It allows for the
+            noise, for doubt about the row's component, and for the slopes being estimated.
 
         Returns
         -------
-        ndarray of shape (n,) or (n, M)
+        mean : ndarray of shape (n,) or (n, M)
             Shaped like the fitted `y`.
+        std : ndarray of shape (n,) or (n, M)
+            Only with `return_std`.
         """
         with self._reading(X) as source:
-            predictions = self._fit.predict(source)
-        return predictions[:, 0] if self._y_is_1d else predictions
+            mean = self._shaped_like_y(self._fit.predict(source))
+            if not return_std:
+                return mean
+            return mean, self._shaped_like_y(self._fit.predictive.standard_deviations(source))
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Return central prediction intervals for new responses, one response at a time.
+
+        They are quantiles of the predictive mixture, and allow for the slopes being estimated.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            Predictors.
+        level : float, default=0.95
+            The probability of each interval, between 0 and 1.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (n,) or (n, M)
+            Shaped like the fitted `y`.
+        """
+        check.check_level(level)
+        with self._reading(X) as source:
+            lower, upper = self._fit.predictive.interval(source, level)
+        return self._shaped_like_y(lower), self._shaped_like_y(upper)
 
     def responsibilities(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Return membership probabilities, given x alone or given both x and y.
@@ -256,23 +286,18 @@ class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC)
         X, Y, labels = draw_rows(
             self, lambda g, size: self._draw_deviations(g, size, rng), n_samples, rng
         )
-        return X, Y[:, 0] if self._y_is_1d else Y, labels
+        return X, self._shaped_like_y(Y), labels
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fit")
 
-    def _check_parameters(self) -> None:
-        check.check_integer(self.n_components, "n_components")
-        check.check_integer(self.n_init, "n_init", other="auto")
-        check.check_integer(self.max_iter, "max_iter")
-        check.check_integer(self.n_threads, "n_threads", other=None)
-        check.check_non_negative(self.tol, "tol")
-        if self.alpha != 0:
-            raise ValueError(f"alpha must be 0, for maximum likelihood, not {self.alpha!r}.")
+    def _shaped_like_y(self, values: Floats) -> Floats:
+        return values[:, 0] if self._y_is_1d else values
 
-    def _settings(self, on_step: Callable[[], Any] | None) -> Settings:
-        n_init = None if self.n_init == "auto" else int(self.n_init)
-        return Settings(n_init, self.max_iter, self.tol, on_step)
+    def _settings(self) -> Settings:
+        check.check_integer(self.n_components, "n_components")
+        check.check_integer(self.n_threads, "n_threads", other=None)
+        return Settings.check(self.alpha, self.n_init, self.max_iter, self.tol)
 
     @contextmanager
     def _progress(self) -> Iterator[Callable[[], Any] | None]:
@@ -282,48 +307,33 @@ class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC)
         else:
             yield None
 
-    def _require(self, y: ArrayLike | None) -> ArrayLike:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        return y
-
-    def _warn_about(self, fit: Fit) -> None:
-        if fit.collapsed:
-            warnings.warn(
-                "Every start ended with a collapsed component: one with too few rows, or whose "
-                "rows all share a value. Its likelihood means little. Use fewer components, or "
-                "leave out columns that are mostly one value.",
-                CollapseWarning,
-                stacklevel=3,
-            )
-        if not fit.converged and self.tol > 0:
-            warnings.warn(
-                f"The fit had not converged after max_iter={self.max_iter} iterations. "
-                "Raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-
-    def _publish(self, fit: Fit) -> None:
+    def _publish(self, fit: Fit, source: ArraySource, X: Any) -> Self:
         """Set the fitted attributes, in the user's units."""
-        columns, parameters = fit.columns, fit.parameters
-        p = columns.n_predictors
-        means = columns.centre + columns.scale * parameters.means
-        y_scale = columns.scale[p:]
-        slopes = fit.regression.slopes * (y_scale[:, None] / columns.scale[:p])
-        self._fit = fit
-        self.weights_ = parameters.proportions.copy()
-        self.means_ = columns.expand(means[:, :p], fill=columns.predictor_means)
-        self.coef_ = columns.expand(slopes)
-        self.intercept_ = means[:, p:] - np.matvec(slopes, means[:, :p])
+        rows, fit = source.rows, fit.canonical(source.rows.labels)
+        components = fit.components(source)
+        validate_data(self, X, skip_check_array=True)
+        self.__dict__.pop("target_names_in_", None)
+        if rows.response_names is not None:
+            self.target_names_in_ = np.array(rows.response_names, dtype=object)
+        self._fit, self._y_is_1d, self.labels_ = fit, rows.y_is_1d, components
+
+        columns, means = fit.columns, fit.parameters.means
+        p, y_scale = columns.n_predictors, columns.scale[columns.n_predictors :]
+        self.weights_ = fit.parameters.proportions.copy()
+        self.means_ = columns.predictor_means + columns.unstandardise(means[:, :p])
+        self.coef_ = np.zeros((len(means), len(y_scale), self.n_features_in_))
+        self.coef_[:, :, columns.kept] = (
+            fit.regression.slopes * y_scale[:, None] / columns.scale[:p]
+        )
+        response_means = columns.centre[p:] + y_scale * means[:, p:]
+        self.intercept_ = response_means - np.matvec(self.coef_, self.means_)
         self.noise_covariances_ = fit.regression.noise * (y_scale[:, None] * y_scale)
-        self.log_likelihood_ = fit.log_likelihood
-        self.history_ = fit.history
+        self.alpha_ = fit.model.penalties.copy()
+        self.log_likelihood_, self.history_ = fit.log_likelihood, fit.history
         self.n_parameters_ = fit.n_parameters
-        self.n_iter_ = len(fit.history)
-        self.converged_ = fit.converged
+        self.n_iter_, self.converged_ = len(fit.history), fit.converged
         self._publish_covariances(fit)
+        return self
 
     def _reading(
         self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None
@@ -334,9 +344,9 @@ class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC)
         G, M, _ = self.coef_.shape
         rows = check.check_rows(X, y, sample_weight, labels, G)
         check.check_same_predictors(self, X, rows)
-        check.check_same_responses(rows, M, self._response_names)
+        check.check_same_responses(rows, M, list(getattr(self, "target_names_in_", [])))
         return self._fit.reading(rows, self.n_threads)
 
     def _criteria(self, X: Any, y: Any, sample_weight: Any, labels: Any) -> dict[str, float]:
-        with self._reading(X, self._require(y), sample_weight, labels) as source:
+        with self._reading(X, check.require_y(self, y), sample_weight, labels) as source:
             return self._fit.criteria(source)

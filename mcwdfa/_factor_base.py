@@ -14,6 +14,8 @@ from ._sampling import draw_from_factors
 class FactorModel(ClusterWeightedModel):
     """A cluster-weighted model whose predictors have the covariance Λ Λ' + Ψ."""
 
+    _CHOICES: tuple[str, ...]  # what the letters of a model code stand for
+
     @property
     def covariances_(self) -> Floats:
         """The predictors' covariance in each component, (G, p, p), built on access."""
@@ -49,9 +51,12 @@ class FactorModel(ClusterWeightedModel):
             return self._fit.factor_scores(source, component)
 
     def _publish_covariances(self, fit: Fit) -> None:
-        self.loadings_, self.uniquenesses_ = fit.factors()
+        self.loadings_, self.uniquenesses_, self._correlations = fit.factors()
 
     def _draw_deviations(self, component: int, size: int, rng: np.random.Generator) -> Floats:
-        return draw_from_factors(
-            self.loadings_[component], self.uniquenesses_[component], size, rng
+        columns = self._fit.columns
+        loadings, uniquenesses = self.loadings_[component], self.uniquenesses_[component]
+        deviations = draw_from_factors(
+            loadings[columns.kept], uniquenesses[columns.kept], size, rng
         )
+        return columns.unstandardise(deviations / columns.scale[: columns.n_predictors])

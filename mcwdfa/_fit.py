@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log
 from typing import Any
 
 import numpy as np
 
+from ._aecm import Run
 from ._columns import Columns
+from ._intervals import Predictive
 from ._model import Model
-from ._records import Floats, Indices, Parameters, Regression, Rows
+from ._records import Floats, Indices, Moments, Parameters, Regression, Rows
 from ._source import ArraySource
 from ._structures.base import FactorStructure
 from ._threads import Workers
@@ -24,11 +27,52 @@ class Fit:
     columns: Columns
     model: Model
     parameters: Parameters
+    moments: Moments
+    slope_freedoms: Floats  # (G,) the effective number of slopes for one response
     log_likelihood: float  # this and the history are in the user's units
     history: Floats
     n_parameters: float
     converged: bool
     collapsed: bool
+
+    @classmethod
+    def of(cls, run: Run, converged: bool) -> "Fit":
+        """Return the state that a run ended in."""
+        model, source, parameters = run.model, run.source, run.parameters
+        shift = source.total_weight * source.columns.log_jacobian(parameters.regression is not None)
+        slope_freedoms = model.slope_freedoms(run.moments, parameters)
+        return cls(
+            columns=source.columns,
+            model=model,
+            parameters=parameters,
+            moments=run.moments,
+            slope_freedoms=slope_freedoms,
+            log_likelihood=run.log_likelihood + shift,
+            history=np.array(run.history) + shift,
+            n_parameters=model.n_parameters(run.moments, parameters.covariance, slope_freedoms),
+            converged=converged,
+            collapsed=run.is_collapsed,
+        )
+
+    def canonical(self, labels: Indices | None = None) -> "Fit":
+        """Order the components by weight, save those with known rows, and apply conventions."""
+        order = np.arange(self.model.n_components)
+        free = order.copy() if labels is None else np.setdiff1d(order, labels)
+        order[free] = free[np.argsort(-self.parameters.proportions[free], kind="stable")]
+        parameters, shrinkage = self.parameters.take(order), self.model.shrinkage
+        parameters.covariance = self.model.structure.canonical(parameters.covariance)
+        return replace(
+            self,
+            model=replace(self.model, shrinkage=shrinkage and shrinkage.take(order)),
+            parameters=parameters,
+            moments=self.moments.take(order),
+            slope_freedoms=self.slope_freedoms[order],
+        )
+
+    @cached_property
+    def predictive(self) -> Predictive:
+        """The responses' predictive distribution. It takes O(p³) to prepare, so only on demand."""
+        return Predictive.of(self)
 
     @property
     def regression(self) -> Regression:
@@ -80,13 +124,14 @@ class Fit:
         mixture = self.model.mixture(parameters, source.rows.Y is not None)
         return source.mix_linear(mixture, slopes, intercepts, hard=True)
 
-    def factors(self) -> tuple[Floats, Floats]:
-        """Return the loadings, (G, p, Q), and uniquenesses, (G, p), in the user's columns."""
-        loadings, uniquenesses = self._factor_structure.factors(self.parameters.covariance)
-        scale = self.columns.scale[: self.columns.n_predictors]
+    def factors(self) -> tuple[Floats, Floats, Floats]:
+        """Return the loadings, (G, p, Q), uniquenesses, (G, p), and factor correlations."""
+        columns, covariance = self.columns, self.parameters.covariance
+        loadings, uniquenesses = self._factor_structure.factors(covariance)
         return (
-            np.ascontiguousarray(self.columns.expand(loadings.mT * scale).mT),
-            self.columns.expand(uniquenesses * scale**2),
+            np.ascontiguousarray(columns.unstandardise(loadings.mT).mT) + 0.0,  # no negative zeros
+            columns.unstandardise(uniquenesses) * columns.gains,
+            self._factor_structure.correlations(covariance),
         )
 
     def criteria(self, source: ArraySource) -> dict[str, float]:

@@ -1,31 +1,61 @@
-"""One whole fit: from a data source and a model to a fitted mixture."""
+"""One whole fit: from checked rows and a model to a fitted mixture."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from . import _validation as check
 from ._aecm import Run
 from ._fit import Fit
+from ._limits import check_enough_rows, check_memory
+from ._measuring import measure_columns
 from ._model import Model
-from ._optimum import find_starts
-from ._records import Floats, Indices
+from ._optimum import find_starts, search_sample
+from ._records import Floats, Indices, Rows
 from ._source import ArraySource
+from ._threads import Workers, single_threaded_blas
+from ._tuning import Tuner
 
 _MAX_FINALISTS = 4
 _LEAST_JUMP = 0.01  # in log-likelihood
-_THOROUGH_ROUNDS = 50
+_FIRST_ROUNDS, _THOROUGH_ROUNDS = 4, 50
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How hard to work on a fit."""
+    """How to fit a model, and how hard to work on it. None is "auto"."""
 
-    n_init: int | None  # None: as many as the data need
+    alpha: float | None
+    n_init: int | None
     max_iter: int
     tol: float
     on_step: Callable[[], Any] | None = None
+    brief: bool = False  # one of many fits, which can start each other
+
+    @classmethod
+    def check(cls, alpha: Any, n_init: Any, max_iter: Any, tol: Any) -> "Settings":
+        """Return the settings that a user's parameters stand for."""
+        check.check_non_negative(alpha, "alpha", other="auto")
+        check.check_integer(n_init, "n_init", other="auto")
+        check.check_integer(max_iter, "max_iter")
+        check.check_non_negative(tol, "tol")
+        return cls(
+            None if alpha == "auto" else float(alpha),
+            None if n_init == "auto" else int(n_init),
+            int(max_iter),
+            float(tol),
+        )
+
+
+@contextmanager
+def prepare(rows: Rows, n_components: int, n_threads: int | None) -> Iterator[ArraySource]:
+    """Measure the columns, and yield a source to fit to."""
+    check_memory(rows, n_components)
+    with Workers(n_threads) as workers, single_threaded_blas():
+        yield ArraySource(rows, measure_columns(rows, workers), workers)
 
 
 def fit_model(
@@ -36,73 +66,38 @@ def fit_model(
     start: Floats | Indices | None = None,
 ) -> Fit:
     """Fit from the given memberships, or else from the best start that a search finds."""
-    _check_enough_rows(model, source)
-    labels = source.rows.labels
+    check_enough_rows(model, source, settings.alpha)
+    tuner, labels = Tuner(source, settings.alpha, model.n_components), source.rows.labels
     if start is None and (model.n_components == 1 or (labels is not None and labels.min() >= 0)):
         start = np.zeros(source.n_rows, np.intp)  # known labels take precedence
     if start is not None:
         run = Run(model, source)
         run.start_from_memberships(start)
-        return finish(run, settings, rng)
+        return finish(run, tuner, settings, rng)
 
+    sample = search_sample(source, model.n_components, rng)
+    searched = tuner.for_search(model, sample)
+    # A sample's fine detail says nothing about the whole data's.
+    thorough = sample is source and not settings.brief
+    starts = find_starts(searched, sample, settings.n_init, thorough, rng, settings.on_step)
     fits = []
-    starts = find_starts(model, source, settings.n_init, rng, settings.on_step)
     for parameters in starts[:_MAX_FINALISTS]:
         run = Run(model, source)
         run.start_from_parameters(parameters)
-        fits.append(finish(run, settings, rng))
+        fits.append(finish(run, tuner, settings, rng))
         if not fits[-1].collapsed:
             return fits[-1]
     return fits[0]
 
 
-def finish(run: Run, settings: Settings, rng: np.random.Generator) -> Fit:
-    """Iterate until neither steps nor jumps gain, and put the result in canonical order."""
-    rounds = 1
-    while converged := run.climb(
-        settings.max_iter - len(run.history), settings.tol, settings.on_step
-    ):
-        if not (run.jump(0, _LEAST_JUMP, rng) | run.jump(rounds, _LEAST_JUMP, rng)):
-            break
-        rounds = _THOROUGH_ROUNDS  # where one jump gained, there tend to be more
-
-    model, source, parameters = run.model, run.source, run.parameters
-    order = np.argsort(-parameters.proportions, kind="stable")
-    if source.rows.labels is not None:  # components that have known rows keep their numbers
-        named = np.isin(np.arange(len(order)), source.rows.labels)
-        free = order[~named[order]]
-        order = np.arange(len(order))
-        order[~named] = free
-    ordered = parameters.take(order)
-    shift = source.total_weight * source.columns.log_jacobian(parameters.regression is not None)
-    return Fit(
-        columns=source.columns,
-        model=model,
-        parameters=replace(ordered, covariance=model.structure.canonical(ordered.covariance)),
-        log_likelihood=run.log_likelihood + shift,
-        history=np.array(run.history) + shift,
-        n_parameters=model.n_parameters(run.moments, parameters),
-        converged=converged,
-        collapsed=run.is_collapsed,
-    )
-
-
-def _check_enough_rows(model: Model, source: ArraySource) -> None:
-    G, M, d = model.n_components, len(model.noise_floors), source.table.n_columns
-    n_distinct = source.count_distinct_rows(at_most=G)
-    if n_distinct < G:
-        raise ValueError(
-            f"n_components is {G}, but must be from 1 to the number of distinct rows, {n_distinct}."
-        )
-    if M == 0 or model.penalty or source.total_weight > G * d:
-        return
-    tracker = source.tracker(1)
-    tracker.assign(np.zeros(source.n_rows, np.intp))
-    rank = model.regress_pooled(tracker.moments).ranks[0]
-    if source.total_weight <= G * (rank + M):
-        raise ValueError(
-            f"With alpha=0 each component needs more than {rank + M} rows (the predictors' rank, "
-            f"{rank}, plus {M} responses), or its likelihood is unbounded; there are "
-            f"{source.total_weight:g} rows for n_components={G}. "
-            "Use fewer components or predictors."
-        )
+def finish(run: Run, tuner: Tuner, settings: Settings, rng: np.random.Generator) -> Fit:
+    """Fix the objective, then iterate until neither steps nor jumps gain."""
+    tuner.settle(run, settings.max_iter // 10)
+    rounds, later_rounds = (1, 1) if settings.brief else (_FIRST_ROUNDS, _THOROUGH_ROUNDS)
+    if settings.n_init is not None and run.model.n_components == 1:
+        rounds, later_rounds = settings.n_init - 1, 0
+    while True:
+        converged = run.climb(settings.max_iter - len(run.history), settings.tol, settings.on_step)
+        if not (converged and run.jump(0, _LEAST_JUMP, rng) | run.jump(rounds, _LEAST_JUMP, rng)):
+            return Fit.of(run, converged)
+        rounds = later_rounds  # where one jump gained, there tend to be more

@@ -8,6 +8,7 @@ import numpy as np
 from ._columns import VARIANCE_FLOOR
 from ._core import kernels
 from ._records import Floats, Moments, Parameters, Regression
+from ._shrinkage import Shrinkage
 from ._structures.base import Structure
 from ._threads import Workers
 
@@ -23,7 +24,17 @@ class Model:
     structure: Structure[Any]
     noise_floors: Floats  # (M,); empty for a model without responses
     shared_noise: bool = False
-    penalty: float = 0.0  # ridge on the standardised slopes, counted in rows
+    shrinkage: Shrinkage | None = None
+
+    @property
+    def penalties(self) -> Floats:
+        """The penalty on each component's slopes."""
+        return np.zeros(self.n_components) if self.shrinkage is None else self.shrinkage.penalties
+
+    def with_slopes_halved(self, n_rows: float) -> "Model":
+        """Return the model under a penalty so strong that its slopes cannot fit noise."""
+        G = self.n_components
+        return replace(self, shrinkage=Shrinkage.ridge(n_rows / G, G))
 
     def update(
         self, moments: Moments, covariance: Any, effort: float, tol: float, workers: Workers
@@ -48,25 +59,33 @@ class Model:
             n_floored=np.empty(G, np.intp),
         )
         if workers is None or d < _THREADED_COLUMNS:
-            kernels.regress(moments, self.penalty, 0, G, regression)
+            kernels.regress(moments, self.shrinkage, 0, G, regression)
         else:
             workers.map(
-                lambda g: kernels.regress(moments, self.penalty, g, g + 1, regression), range(G)
+                lambda g: kernels.regress(moments, self.shrinkage, g, g + 1, regression), range(G)
             )
-        kernels.settle_noise(
-            proportions, self.shared_noise, self.noise_floors, VARIANCE_FLOOR, regression
+        if self.shared_noise:
+            regression.noise[:] = (proportions @ regression.noise.reshape(G, -1)).reshape(M, M)
+        kernels.whiten(
+            regression.noise,
+            self.noise_floors,
+            VARIANCE_FLOOR,
+            regression.whiteners,
+            regression.log_determinants,
+            regression.n_floored,
         )
         return regression
 
-    def regress_pooled(self, moments: Moments) -> Regression:
-        """Return the plain regression of all the rows together."""
-        return replace(self, penalty=0.0).regress(moments.pooled(), np.ones(1))
+    def pooled_rank(self, moments: Moments) -> int:
+        """Return the rank of the predictors over all the rows."""
+        return int(replace(self, shrinkage=None).regress(moments.pooled(), np.ones(1)).ranks[0])
 
     def penalty_of(self, parameters: Parameters) -> float:
         """Return what the objective subtracts from the log-likelihood."""
-        if not self.penalty or parameters.regression is None:
-            return 0.0
-        return self.penalty * kernels.whitened_slope_norm(parameters.regression) / 2
+        penalty = self.structure.penalty_of(parameters.covariance)
+        if self.shrinkage is not None and parameters.regression is not None:
+            penalty += kernels.slope_penalty(parameters.regression, self.shrinkage)
+        return penalty
 
     def mixture(self, parameters: Parameters, with_responses: bool = True) -> "kernels.Mixture":
         """Return the compiled density of (x, y), or of x alone."""
@@ -87,20 +106,26 @@ class Model:
         if regression is None:
             return False
         _, M, p = regression.slopes.shape
-        n_floored = max(regression.n_floored.tolist())
-        if n_floored == 0 and (self.penalty or smallest > p + M + 0.5):
-            return False
-        pooled = self.regress_pooled(moments)
-        too_few_rows = not self.penalty and smallest <= pooled.ranks[0] + M + 0.5
-        return bool(too_few_rows or n_floored > pooled.n_floored[0])
+        n_floored = regression.n_floored.tolist()
+        if max(n_floored) > min(n_floored):  # a degeneracy that all components have is the data's
+            return True
+        if self.shrinkage is not None:
+            return smallest < M + 1.5
+        return smallest < p + M + 0.5 and smallest < self.pooled_rank(moments) + M + 0.5
 
-    def n_parameters(self, moments: Moments, parameters: Parameters) -> int:
-        """Return the number of identified continuous parameters."""
+    def slope_freedoms(self, moments: Moments, parameters: Parameters) -> Floats:
+        """Return the effective number of slopes for one response in each component."""
+        if parameters.regression is None:
+            return np.zeros(self.n_components)
+        p = parameters.regression.slopes.shape[2]
+        if self.shrinkage is not None:
+            return self.shrinkage.degrees_of_freedom(moments, p)
+        rank = p if parameters.regression.ranks.max() == p else self.pooled_rank(moments)
+        return np.full(self.n_components, float(rank))
+
+    def n_parameters(self, moments: Moments, covariance: Any, slope_freedoms: Floats) -> float:
+        """Return the number of identified continuous parameters, as an int if it is whole."""
         (G, d), M = moments.means.shape, len(self.noise_floors)
-        count = G - 1 + G * d + self.structure.n_parameters(parameters.covariance)
-        if parameters.regression is not None:
-            rank = parameters.regression.ranks.max()
-            if rank < d - M:
-                rank = self.regress_pooled(moments).ranks[0]
-            count += G * M * int(rank) + (1 if self.shared_noise else G) * M * (M + 1) // 2
-        return count
+        count = G - 1 + G * d + self.structure.n_parameters(moments, covariance)
+        count += M * float(slope_freedoms.sum()) + (1 if self.shared_noise else G) * M * (M + 1) / 2
+        return int(count) if count.is_integer() else count

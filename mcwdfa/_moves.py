@@ -104,11 +104,29 @@ class Moves:
     def _warm_up(self, memberships: Floats | Indices, rng: np.random.Generator) -> Run:
         """Take the first steps with the slopes halved, or they would fit the start's own noise."""
         run = self._begin(memberships)
-        rows_each = self.source.total_weight / self.model.n_components
-        run.change_model(replace(self.model, penalty=rows_each))
+        run.change_model(self.model.with_slopes_halved(self.source.total_weight))
         for _ in range(_WARM_UP_LEGS):
             if run.climb(2, ATTEMPT_TOL):
                 break
             run.jump(0, ATTEMPT_TOL, rng)
         run.change_model(self.model)
+        if self._known is not None:
+            self._align_with_labels(run, *self._known)
         return run
+
+    @cached_property
+    def _known(self) -> tuple[ArraySource, Floats] | None:
+        """The labelled rows without their labels, and each one's weight in its known component."""
+        labels = self.source.rows.labels
+        if labels is None or labels.max() < 0:
+            return None
+        known = np.flatnonzero(labels >= 0)
+        votes = np.eye(self.model.n_components)[labels[known]] * self._weights[known, None]
+        return self.source.over(replace(self.source.rows.take(known), labels=None)), votes
+
+    def _align_with_labels(self, run: Run, known: ArraySource, votes: Floats) -> None:
+        """Renumber the components, which a few labelled rows could never pull into place."""
+        responsibilities = np.empty_like(votes)
+        known.score(self.model.mixture(run.parameters), responsibilities=responsibilities)
+        order = _memberships.match_components(votes.T @ np.log(responsibilities + 1e-300))
+        run.start_from_parameters(run.parameters.take(order))

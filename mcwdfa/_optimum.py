@@ -5,7 +5,6 @@ which small changes lead to very different values, prolongs it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import cycle, islice
 from math import inf
 from statistics import median
@@ -38,23 +37,24 @@ _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
 _HORIZON = 10  # iterations for which a rate of progress might last
 
 
+def search_sample(source: ArraySource, n_components: int, rng: np.random.Generator) -> ArraySource:
+    """Return the rows to search on: a sample, if there are many."""
+    affordable = 30_000_000 // source.work_per_row(n_components)
+    return source.subsample(max(500 * n_components, source.n_rows // 50, affordable), rng)
+
+
 def find_starts(
     model: Model,
-    source: ArraySource,
+    sample: ArraySource,
     n_init: int | None,
+    thorough: bool,
     rng: np.random.Generator,
-    on_attempt: Callable[[], Any] | None = None,
+    on_attempt: Callable[[], Any] | None,
 ) -> list[Parameters]:
     """Return the best optima that `n_init` starts reach, or the whole search, best first."""
-    G = model.n_components
-    size = max(500 * G, source.n_rows // 50, 30_000_000 // source.work_per_row(G))
-    sample = source.subsample(size, rng)
-    if sample is not source and sample.n_rows < 4 * G * source.table.n_columns:
-        model = replace(model, penalty=sample.total_weight / G)  # too few rows for the slopes
     search = _Search(model, sample, rng, on_attempt)
     if n_init is None:
-        # A sample's fine detail says nothing about the whole data's.
-        search.explore(thorough=sample is source)
+        search.explore(thorough)
     else:
         for first in range(0, n_init, 8):
             search.launch(list(islice(cycle(_FRESH), min(8, n_init - first))))
@@ -96,10 +96,7 @@ class _Search:
     def launch(self, moves: Sequence[Move]) -> bool:
         """Make a wave of attempts side by side; return whether one found a better optimum."""
         jobs = list(zip(moves, self.rng.integers(2**63, size=len(moves)).tolist(), strict=True))
-        if self.work > _THREADED_WORK:
-            optima = self.source.workers.map(self.attempt, jobs)
-        else:
-            optima = [self.attempt(job) for job in jobs]
+        optima = self.source.workers.map(self.attempt, jobs, self.work > _THREADED_WORK)
         before = self.pool.best_rank
         for move, optimum in zip(moves, optima, strict=True):
             self.n_attempts += 1

@@ -27,8 +27,8 @@ class Rows:
     response_names: list[str] | None = None
     y_is_1d: bool = False
 
-    def take(self, indices: Indices) -> "Rows":
-        """Return a copy of some of the rows."""
+    def take(self, indices: Indices | slice) -> "Rows":
+        """Return some of the rows."""
         return replace(
             self,
             X=self.X[indices],

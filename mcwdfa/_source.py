@@ -1,7 +1,8 @@
 """Passes over rows held in arrays: parameters go in, and moments or per-row results come out."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -51,18 +52,30 @@ class ArraySource:
         ]
         return self.over(self.rows.take(np.sort(np.concatenate(chosen))))
 
-    def count_distinct_rows(self, at_most: int) -> int:
-        """Return the number of distinct rows of positive weight, counting only so far."""
-        weights, size = self.rows.weights, 2 * at_most
+    def distinct_row_weights(self, enough: int) -> Floats:
+        """Return each distinct row's summed weight, or stop reading once there are enough."""
+        size = enough + 8
         while True:
-            indices = np.arange(min(size, self.n_rows))
-            head = self.rows.take(indices if weights is None else np.flatnonzero(weights[:size]))
-            # Equal rows have equal projections, and others all but never do.
-            points = self.columns.standardise(head)
-            count = len(np.unique((points * np.cos(np.arange(points.shape[1]))).sum(axis=1)))
-            if count >= at_most or size >= self.n_rows:
-                return min(count, at_most)
-            size *= 16
+            head = self.rows.take(slice(size))
+            keys = np.concatenate(
+                [self._row_keys(head.take(slice(i, i + 4096))) for i in range(0, len(head.X), 4096)]
+            )
+            weights = np.bincount(np.unique(keys, return_inverse=True)[1], head.weights)
+            if np.count_nonzero(weights) >= enough or size >= self.n_rows:
+                return weights[weights > 0].astype(float)
+            size *= 4
+
+    def _row_keys(self, rows: Rows) -> Floats:
+        """Equal rows have equal keys, and others all but never do."""
+        points = self.columns.standardise(rows)
+        return (points * np.cos(np.arange(points.shape[1]))).sum(axis=1)
+
+    @cached_property
+    def pooled_moments(self) -> Moments:
+        """The moments of all the rows, as one component."""
+        tracker = self.over(replace(self.rows, labels=None)).tracker(1, remember=False)
+        tracker.assign(np.zeros(self.n_rows, np.intp))
+        return tracker.moments
 
     def over(self, rows: Rows) -> "ArraySource":
         """Return a source of other rows, in the same units."""

@@ -62,11 +62,16 @@ class Workers:
         self._abandoned = True  # after Ctrl-C, helpers stop at their next pass over the data
         self._helpers.shutdown()
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Return each item's result, in order. A task may itself call ``map``."""
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], share: bool = True
+    ) -> list[Result]:
+        """Return each item's result, in order; `share` if the tasks are worth handing over.
+
+        A task may itself call ``map``.
+        """
         if self._abandoned:
             raise CancelledError
-        if len(items) == 1 or self.n_threads == 1:
+        if not share or len(items) == 1 or self.n_threads == 1:
             return [task(item) for item in items]
         results: list[Any] = [None] * len(items)
         pending = deque(enumerate(items))

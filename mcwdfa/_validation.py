@@ -36,6 +36,14 @@ def check_rows(
     )
 
 
+def require_y(estimator: Any, y: Any) -> Any:
+    """Return y, which must be given."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    return y
+
+
 def check_same_predictors(estimator: Any, X: Any, rows: Rows) -> None:
     """Refuse predictors other than those that the estimator was fitted to."""
     names = getattr(estimator, "feature_names_in_", None)
@@ -251,10 +259,19 @@ def check_integer(
         raise ValueError(f"{name} must be {choices}an integer {span}, not {value!r}.")
 
 
-def check_non_negative(value: Any, name: str) -> None:
-    """Refuse anything but a finite number of 0 or more."""
+def check_non_negative(value: Any, name: str, other: str | None = None) -> None:
+    """Refuse anything but a finite number of 0 or more, or the one word allowed."""
+    if isinstance(value, str) and value == other:
+        return
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise ValueError(f"{name} must be a finite number of 0 or more, not {value!r}.")
+        choices = f"{other!r} or " if other else ""
+        raise ValueError(f"{name} must be {choices}a finite number of 0 or more, not {value!r}.")
+
+
+def check_level(level: Any) -> None:
+    """Refuse anything but a probability strictly between 0 and 1."""
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
 
 
 def check_model_code(code: Any, meanings: tuple[str, ...]) -> tuple[bool, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from . import _validation as check
-from ._mcwdfa import CHOICES
+from ._mcwdfa import MCWDFA
 from ._records import Floats
 from ._sampling import draw_from_factors, draw_rows
 
@@ -65,7 +65,7 @@ def make_mcwdfa(
     check.check_integer(n_components, "n_components")
     check.check_integer(n_factors, "n_factors", 1, n_features)
     check.check_non_negative(separation, "separation")
-    *shared, isotropic = check.check_model_code(model, CHOICES)
+    *shared, isotropic = check.check_model_code(model, MCWDFA._CHOICES)
     rng = check.check_random_state(random_state)
     p, M, G, Q = n_features, n_targets, n_components, n_factors
 

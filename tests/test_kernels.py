@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
 from mcwdfa import MCWDFA
-from mcwdfa._columns import measure_columns
 from mcwdfa._core import kernels
+from mcwdfa._measuring import measure_columns
 from mcwdfa._records import Rows
 from mcwdfa._source import ArraySource
 from mcwdfa._threads import Workers
@@ -98,7 +98,7 @@ def test_moments_stay_exact_from_pass_to_pass(shape, layout, remember):
 def test_moments_survive_a_start_that_mixes_distant_clusters():
     rng = np.random.default_rng(0)
     components = np.arange(200) % 2
-    rows = Rows(rng.normal(size=(200, 3)) + 1e7 * components[:, None])
+    rows = Rows(rng.normal(size=(200, 3)) + [1e7, 0, 0] * components[:, None])
     columns = measure_columns(rows, Workers(1))
     tracker = ArraySource(rows, columns, Workers(1)).tracker(2)
     tracker.assign(rng.permutation(components))

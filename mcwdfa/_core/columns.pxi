@@ -1,32 +1,49 @@
-# What a fit must know of each column before it starts: its moments, and whether it is discrete.
+# What a fit must know of each column before it starts: its moments, a fingerprint, its levels.
 
 from libc.math cimport NAN
+from libc.stdint cimport uint64_t
+
+
+cdef inline double hash_of(uint64_t row) noexcept nogil:
+    """A number between −1 and 1 that follows no pattern in the row's number."""
+    row = (row + 1) * 0x9E3779B97F4A7C15ULL
+    row = (row ^ (row >> 31)) * 0x9E3779B97F4A7C15ULL
+    return (row >> 11) / 4503599627370496.0 - 1
 
 
 def summarise_columns(Table table not None, Py_ssize_t start, Py_ssize_t stop, out):
-    """Fill out, (3, width), with each column's Σ w z, Σ w z², and largest |z| where w > 0."""
+    """Fill out, (4, width), with each column's Σ w z, Σ w z², Σ h z and largest |z| where w > 0.
+
+    h is a hash of the row's number, so that only columns which are alike have like fingerprints.
+    """
     cdef Arena arena = Arena()
     cdef Tile* tile = table.new_tile(arena, start, stop)
     cdef Py_ssize_t j, r, width = table.width
-    cdef double* sums = doubles_of(out, 3 * width)
-    cdef vec z, size, total, squares, largest
+    cdef double* sums = doubles_of(out, 4 * width)
+    cdef vec z, size, total, squares, fingerprint, largest
+    cdef double hashes[TILE]
     with nogil:
-        for j in range(3 * width):
+        for j in range(4 * width):
             sums[j] = 0
         while table.advance(tile, stop, True, False):
+            for r in range(tile.count):
+                hashes[r] = hash_of(tile.first + r)
             j = 0
             while j < width:
-                total, squares, largest = splat(0.0), splat(0.0), load(sums + 2 * width + j)
+                total, squares = splat(0.0), splat(0.0)
+                fingerprint, largest = load(sums + 2 * width + j), load(sums + 3 * width + j)
                 for r in range(tile.count):
                     z = load(tile.rows + r * width + j)
                     total += z * tile.weights[r]
                     squares += z * tile.weights[r] * z
                     if tile.weights[r] > 0:
+                        fingerprint += z * hashes[r]
                         size = if_less(z, -z, -z, z)
                         largest = if_less(largest, size, size, largest)
                 store(sums + j, load(sums + j) + total)
                 store(sums + width + j, load(sums + width + j) + squares)
-                store(sums + 2 * width + j, largest)
+                store(sums + 2 * width + j, fingerprint)
+                store(sums + 3 * width + j, largest)
                 j += LANES
 
 

@@ -1,10 +1,12 @@
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from .._records import Floats, Indices, Moments, Regression
+from .._records import Floats, Indices, Matrix, Moments, Regression
+from .._shrinkage import Shrinkage
+from .._structures.dense import Dense, Factors
 from .._structures.disjoint import Blocks, Disjoint
+from .._structures.full import Covariances
 
 class Table:
     n_rows: int
@@ -12,7 +14,7 @@ class Table:
     width: int
     def __init__(
         self,
-        arrays: list[NDArray[np.floating[Any]]],
+        arrays: list[Matrix],
         centre: Floats,
         scale: Floats,
         weights: Floats | None = None,
@@ -58,16 +60,39 @@ def mix_linear(
     hard: bool,
     out: Floats,
 ) -> bool: ...
+def mixture_interval(
+    responsibilities: Floats, centres: Floats, scales: Floats, z: float, out: Floats
+) -> None: ...
 def regress(
-    moments: Moments, penalty: float, first: int, last: int, regression: Regression
+    moments: Moments, shrinkage: Shrinkage | None, first: int, last: int, regression: Regression
 ) -> None: ...
-def settle_noise(
-    proportions: Floats, shared: bool, floors: Floats, tiny: float, regression: Regression
+def whiten(
+    matrices: Floats,
+    floors: Floats,
+    tiny: float,
+    whiteners: Floats,
+    log_determinants: Floats,
+    n_floored: Indices,
 ) -> None: ...
-def whitened_slope_norm(regression: Regression) -> float: ...
+def slope_penalty(regression: Regression, shrinkage: Shrinkage) -> float: ...
 
 class ResponseDensity(Density):
     def __init__(self, means: Floats, regression: Regression) -> None: ...
+
+class FullDensity(Density):
+    def __init__(self, means: Floats, covariances: Covariances) -> None: ...
+
+class FactorDensity(Density):
+    def __init__(self, means: Floats, factors: Factors) -> None: ...
+
+def refine_factors(
+    structure: Dense,
+    moments: Moments,
+    factors: Factors,
+    max_steps: int,
+    tolerance: float,
+    deviances: Floats,
+) -> None: ...
 
 class DisjointDensity(Density):
     def __init__(self, means: Floats, blocks: Blocks, Q: int) -> None: ...

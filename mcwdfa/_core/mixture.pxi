@@ -29,27 +29,39 @@ cdef class Density:
 
 
 cdef struct LinearMap:  # K affine functions of a row
-    double* coefficients  # (n_inputs, stride): K padded to whole panels
+    double* coefficients  # (stride / PANEL, n_inputs, PANEL)
     double* intercepts  # (stride,)
+    Py_ssize_t* depths  # (stride / PANEL,) inputs up to each panel's last nonzero coefficient
     Py_ssize_t n_inputs
-    Py_ssize_t stride
+    Py_ssize_t stride  # K, padded to whole panels
 
 
 cdef LinearMap new_linear_map(Arena arena, Py_ssize_t n_inputs, Py_ssize_t n_outputs) except *:
-    cdef Py_ssize_t stride = round_up(n_outputs, PANEL)
-    return LinearMap(arena.zeros(n_inputs * stride), arena.zeros(stride), n_inputs, stride)
+    cdef Py_ssize_t k, stride = round_up(n_outputs, PANEL)
+    cdef Py_ssize_t* depths = arena.indices(stride // PANEL)
+    for k in range(stride // PANEL):
+        depths[k] = 0
+    return LinearMap(arena.zeros(n_inputs * stride), arena.zeros(stride), depths, n_inputs, stride)
+
+
+cdef void set_output(
+    LinearMap* map, Py_ssize_t k, const double* slopes, double intercept
+) noexcept nogil:
+    cdef Py_ssize_t j, depth = map.n_inputs, panel = k // PANEL
+    while depth and slopes[depth - 1] == 0:
+        depth -= 1
+    for j in range(depth):
+        map.coefficients[(panel * map.n_inputs + j) * PANEL + k % PANEL] = slopes[j]
+    map.intercepts[k], map.depths[panel] = intercept, max(map.depths[panel], depth)
 
 
 cdef void apply_linear_map(const LinearMap* map, const double* columns, double* out) noexcept nogil:
     """Fill out, (stride, TILE)."""
-    cdef Py_ssize_t k, v
-    for k in range(map.stride):
-        for v in range(VECTORS):
-            store(out + k * TILE + v * LANES, splat(map.intercepts[k]))
-    for k in range(map.stride // PANEL):
+    cdef Py_ssize_t panel
+    for panel in range(map.stride // PANEL):
         multiply_panel(
-            map.coefficients + k * PANEL, map.stride, columns, map.n_inputs,
-            out + k * PANEL * TILE, TILE, VECTORS, True,
+            map.coefficients + panel * map.n_inputs * PANEL, PANEL, columns, map.depths[panel],
+            out + panel * PANEL * TILE, TILE, VECTORS, map.intercepts + panel * PANEL,
         )
 
 

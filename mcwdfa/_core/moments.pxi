@@ -45,11 +45,11 @@ cdef void flush(Batch* batch, Py_ssize_t n_lines, Py_ssize_t width, double* stri
             out = batch.scatter + i * width + j
             n_vectors = (i + PANEL - j) // LANES  # as far as the diagonal
             if n_vectors == 1:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, 1, True)
+                multiply_panel(batch.rows + i, width, strip, depth, out, width, 1, NULL)
             elif n_vectors == 2:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, 2, True)
+                multiply_panel(batch.rows + i, width, strip, depth, out, width, 2, NULL)
             else:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, VECTORS, True)
+                multiply_panel(batch.rows + i, width, strip, depth, out, width, VECTORS, NULL)
             i += PANEL
         j += TILE
     batch.count = 0

@@ -1,10 +1,12 @@
 # Each component's least-squares slopes and residual covariance, from its moments:
 #
-#     B = (S_xx + λ I)⁺ S_xy,     Σ = S_yy − S_yx B.
+#     Δ = (S_xx + λ I / n)⁺ S_xr,     B = T + Δ,     Σ = S_rr − S_rx Δ,
 #
+# where r = y − T' x is what the target slopes T leave.
 # LAPACK is column-major, so the (M, p) slopes are its p × M right-hand sides.
 
 from libc.math cimport sqrt
+from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrsm
 from scipy.linalg.cython_lapack cimport dposv, dpotrf, dpstrf
 
@@ -18,6 +20,7 @@ cdef struct Solver:
     int p, M, rank
     const double* covariance  # (d, d)
     double ridge
+    const double* target  # (M, p), or NULL for zero
     double* inverse_sds  # (p,) scaling to a unit diagonal; 0 for a predictor that does not vary
     int* order  # (p,) pivots, from 1
     double* factor  # p × p lower Cholesky factor of the scaled, pivoted S_xx
@@ -73,19 +76,39 @@ cdef void spread_over_dependents(Solver* s) noexcept nogil:
     dgemm("T", "N", &s.rank, &s.M, &k, &minus_one, K, &s.p, lower, &s.p, &one, s.sides, &s.p)
 
 
+cdef void subtract_target(Solver* s, double* cross, double* residual) noexcept nogil:
+    """Fill cross, (M, p), with S_rx, and the lower triangle of residual with S_rr."""
+    cdef Py_ssize_t i, m, p = s.p, M = s.M
+    cdef int d = s.p + s.M
+    cdef double one = 1, minus_one = -1
+    cdef const double* responses = s.covariance + p * d
+    for m in range(M):
+        memcpy(cross + m * p, responses + m * d, p * sizeof(double))
+        memcpy(residual + m * M, responses + m * d + p, M * sizeof(double))
+    if s.target == NULL:
+        return
+    dgemm(
+        "N", "N", &s.p, &s.M, &s.p, &minus_one, <double*>s.covariance, &d, <double*>s.target, &s.p,
+        &one, cross, &s.p,
+    )
+    for m in range(M):
+        for i in range(m + 1):
+            residual[m * M + i] -= dot(s.target + m * p, responses + i * d, p)
+            residual[m * M + i] -= dot(cross + m * p, s.target + i * p, p)
+
+
 cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
-    cdef Py_ssize_t i, j, m, p = s.p, M = s.M, d = s.p + s.M
+    cdef Py_ssize_t i, j, m, p = s.p, M = s.M
     cdef double one = 1
+    subtract_target(s, slopes, residual)
     for m in range(M):
         for i in range(p):
             j = s.order[i] - 1
-            s.sides[m * p + i] = s.covariance[(p + m) * d + j] * s.inverse_sds[j]
+            s.sides[m * p + i] = slopes[m * p + j] * s.inverse_sds[j]
     dtrsm("L", "L", "N", "N", &s.rank, &s.M, &one, s.factor, &s.p, s.sides, &s.p)
     for m in range(M):
         for i in range(m + 1):
-            residual[m * M + i] = s.covariance[(p + m) * d + p + i] - dot(
-                s.sides + m * p, s.sides + i * p, s.rank
-            )
+            residual[m * M + i] -= dot(s.sides + m * p, s.sides + i * p, s.rank)
             residual[i * M + m] = residual[m * M + i]
     dtrsm("L", "L", "T", "N", &s.rank, &s.M, &one, s.factor, &s.p, s.sides, &s.p)
     if 0 < s.rank < p:
@@ -94,10 +117,12 @@ cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
         for i in range(p):
             j = s.order[i] - 1
             slopes[m * p + j] = s.sides[m * p + i] * s.inverse_sds[j]
+    if s.target != NULL:
+        add_scaled(slopes, s.target, 1, M * p)
 
 
-def regress(moments, double penalty, Py_ssize_t first, Py_ssize_t last, regression):
-    """Fill the slopes, noise and ranks of components first to last; λ is penalty / weight."""
+def regress(moments, shrinkage, Py_ssize_t first, Py_ssize_t last, regression):
+    """Fill the slopes, noise and ranks of components first to last. Shrinkage may be None."""
     cdef Py_ssize_t g, G = extent(regression.slopes, 0)
     cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2), d = p + M
     if not 0 <= first <= last <= G:
@@ -109,14 +134,16 @@ def regress(moments, double penalty, Py_ssize_t first, Py_ssize_t last, regressi
     cdef Py_ssize_t* ranks = indices_of(regression.ranks, G)
     cdef Arena arena = Arena()
     cdef Solver solver
+    cdef const double* penalties = doubles_or_null(shrinkage and shrinkage.penalties, G)
     solver.p, solver.M = p, M
+    solver.target = doubles_or_null(shrinkage and shrinkage.target, M * p)
     solver.inverse_sds, solver.order = arena.doubles(p), <int*>arena.take(p * sizeof(int))
     solver.factor, solver.sides = arena.doubles(p * p), arena.doubles(p * M)
     solver.work = arena.doubles(2 * p)
     with nogil:
         for g in range(first, last):
             solver.covariance = covariances + g * d * d
-            solver.ridge = penalty / max(weights[g], EMPTY_WEIGHT)
+            solver.ridge = 0 if penalties == NULL else penalties[g] / max(weights[g], EMPTY_WEIGHT)
             factorise(&solver)
             solve(&solver, slopes + g * M * p, noise + g * M * M)
             ranks[g] = solver.rank

@@ -73,7 +73,7 @@ def mix_linear(
 
     With `hard`, z is 1 for the most probable component. This gives predictions and factor scores.
     """
-    cdef Py_ssize_t g, j, k, r, v, G = mixture.n_components
+    cdef Py_ssize_t g, k, r, v, G = mixture.n_components
     cdef Py_ssize_t K = extent(slopes, 1), p = mixture.predictors.n_columns
     cdef const double* slope = doubles_of(slopes, G * K * p)
     cdef const double* intercept = doubles_of(intercepts, G * K)
@@ -88,9 +88,7 @@ def mix_linear(
     cdef bint finite = True
     with nogil:
         for k in range(G * K):
-            functions.intercepts[k] = intercept[k]
-            for j in range(p):
-                functions.coefficients[j * functions.stride + k] = slope[k * p + j]
+            set_output(&functions, k, slope + k * p, intercept[k])
         while table.advance(tile, stop, False, True):
             mixture.evaluate(tile, table.labels, &posterior)
             finite &= all_finite(posterior.log_densities, tile.count)

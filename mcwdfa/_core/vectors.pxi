@@ -65,10 +65,24 @@ cdef inline void add_scaled(
         j += 1
 
 
-cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
-    cdef double total = 0
+cdef inline void rescale(double* values, double factor, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(count):
+        values[j] *= factor
+
+
+cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
+    cdef double total = 0
+    cdef double lanes[LANES]
+    cdef vec sums = splat(0.0)
+    cdef Py_ssize_t j, n_whole = count // LANES * LANES
+    if n_whole:
+        for j in range(count // LANES):
+            sums += load(a + j * LANES) * load(b + j * LANES)
+        store(lanes, sums)
+        for j in range(LANES):
+            total += lanes[j]
+    for j in range(n_whole, count):
         total += a[j] * b[j]
     return total
 
@@ -100,12 +114,12 @@ cdef inline void multiply_panel(
     double* out,
     Py_ssize_t out_stride,
     int n_vectors,
-    bint add,
+    const double* intercepts,
 ) noexcept nogil:
-    """out[i, j] (+)= Σ_k left[k, i] right[k, j], for i < PANEL and j < n_vectors · LANES.
+    """out[i, j] += Σ_k left[k, i] right[k, j], for i < PANEL and j < n_vectors · LANES.
 
-    The lines of `right` are TILE apart. Pass a constant `n_vectors`, so that the sums stay in
-    registers.
+    Unless they are NULL, the sums start from intercepts[i] in place of out[i, j]. The lines of
+    `right` are TILE apart. Pass a constant `n_vectors`, so that the sums stay in registers.
     """
     cdef vec sums[PANEL][VECTORS]
     cdef vec line[VECTORS]
@@ -113,7 +127,10 @@ cdef inline void multiply_panel(
     cdef int i, v
     for i in range(PANEL):
         for v in range(n_vectors):
-            sums[i][v] = load(out + i * out_stride + v * LANES) if add else splat(0.0)
+            if intercepts == NULL:
+                sums[i][v] = load(out + i * out_stride + v * LANES)
+            else:
+                sums[i][v] = splat(intercepts[i])
     for k in range(depth):
         for v in range(n_vectors):
             line[v] = load(right + k * TILE + v * LANES)

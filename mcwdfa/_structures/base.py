@@ -1,12 +1,13 @@
 """What the AECM loop and the estimators ask of a covariance structure."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
+from .._columns import VARIANCE_FLOOR
 from .._core import kernels
-from .._records import Floats, Moments, PerComponent
+from .._records import Floats, Indices, Moments, PerComponent
 
 Record = TypeVar("Record", bound=PerComponent)
 
@@ -32,7 +33,7 @@ class Structure(ABC, Generic[Record]):
         """
 
     def jump(
-        self, moments: Moments, record: Record, rounds: float, tol: float, rng: np.random.Generator
+        self, moments: Moments, record: Record, rounds: int, tol: float, rng: np.random.Generator
     ) -> float:
         """Try `rounds` rounds of leaps to other local optima, or with none a fresh guess, in place.
 
@@ -53,8 +54,16 @@ class Structure(ABC, Generic[Record]):
         """Return whether a variance is on its floor because a component's own rows agree."""
 
     @abstractmethod
-    def n_parameters(self, record: Record) -> int:
+    def n_parameters(self, moments: Moments, record: Record) -> float:
         """Return the number of identified continuous parameters in all the components."""
+
+    def shrunk(self, moments: Moments | None, alpha: float | None, independence: float) -> Self:
+        """Return the structure under a penalty: `alpha`, or else one chosen from the moments."""
+        return self
+
+    def penalty_of(self, record: Record) -> float:
+        """Return what that penalty subtracts from the log-likelihood."""
+        return 0.0
 
     def log_n_choices(self, n_components: int) -> float:
         """Return the log of the number of discrete structures that a fit chooses among."""
@@ -68,9 +77,28 @@ class FactorStructure(Structure[Record]):
     def factors(self, record: Record) -> tuple[Floats, Floats]:
         """Return Λ, (G, p, Q), and the diagonal of Ψ, (G, p)."""
 
+    def correlations(self, record: Record) -> Floats:
+        """Return the factors' correlations Φ, (G, Q, Q)."""
+        G, _, Q = self.factors(record)[0].shape
+        return np.tile(np.eye(Q), (G, 1, 1))
+
     def score_coefficients(self, record: Record) -> Floats:
         """Return (I + Λ' Ψ⁻¹ Λ)⁻¹ Λ' Ψ⁻¹, (G, Q, p), which maps x − μ to the factors' mean."""
         loadings, uniquenesses = self.factors(record)
         weighted = (loadings / uniquenesses[:, :, None]).mT
         precision = np.eye(loadings.shape[2]) + weighted @ loadings
         return np.ascontiguousarray(np.linalg.solve(precision, weighted), float)
+
+
+def has_collapsed_factors(
+    moments: Moments, uniquenesses: Floats, blocks: Indices | None, factors_per_block: int
+) -> bool:
+    """One healthy predictor on the floor for each factor is a Heywood case; any other is not."""
+    if uniquenesses.min() > 2 * VARIANCE_FLOOR:
+        return False
+    g, j = np.nonzero(uniquenesses <= 2 * VARIANCE_FLOOR)
+    places = g if blocks is None else g * blocks.shape[1] + blocks[g, j]
+    return bool(
+        moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
+        or np.bincount(places).max() > factors_per_block
+    )

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._columns import VARIANCE_FLOOR, Columns
+from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
-from .._validation import check_codes, check_integer
-from .base import FactorStructure
+from .._validation import check_codes
+from .base import FactorStructure, has_collapsed_factors
 from .counting import count_unidentified, log_n_partitions
 
 
@@ -40,15 +40,19 @@ class Disjoint(FactorStructure[Blocks]):
         cls, columns: Columns, n_factors: int, partition: Any, *constraints: bool
     ) -> Self:
         """Check a user's choices against the columns. `constraints` are the last four fields."""
-        check_integer(n_factors, "n_factors", 1, len(columns.predictor_means))
-        p = columns.n_predictors
-        if n_factors > p:
-            raise ValueError(f"n_factors is {n_factors}, but only {p} predictors vary.")
-        fixed = np.full(p, -1)
+        columns.check_n_factors(n_factors)
+        fixed = np.full(columns.n_predictors, -1)
         if partition is not None:
             n_columns = len(columns.predictor_means)
             fixed = check_codes(partition, "partition", n_columns, "predictor", -1, n_factors)
-            fixed = fixed[columns.kept]
+            named = (fixed >= 0) & (columns.origins >= 0)  # a repeat speaks for its original
+            given, fixed = fixed, np.full(columns.n_predictors, -1)
+            fixed[columns.origins[named]] = given[named]
+            clashes = np.flatnonzero(named & (fixed[columns.origins] != given))
+            if len(clashes):
+                raise ValueError(
+                    f"partition puts predictor {clashes[0]} and a copy of it in different factors."
+                )
             empty = sorted(set(range(n_factors)) - set(fixed.tolist()))
             if len(empty) > np.count_nonzero(fixed < 0):
                 raise ValueError(
@@ -74,9 +78,10 @@ class Disjoint(FactorStructure[Blocks]):
         kernels.BlockSolver(self, moments, record).refine(max_sweeps, tol)
 
     def jump(
-        self, moments: Moments, record: Blocks, rounds: float, tol: float, rng: np.random.Generator
+        self, moments: Moments, record: Blocks, rounds: int, tol: float, rng: np.random.Generator
     ) -> float:
-        draws = rng.random((int(rounds * self.n_factors), 4))
+        per_round = min(self.n_factors, 1 + 4_000_000 // len(self.floors) ** 2)
+        draws = rng.random((rounds * per_round, 4))
         return kernels.BlockSolver(self, moments, record).jump(draws, tol)
 
     def density(self, means: Floats, record: Blocks) -> "kernels.Density":
@@ -133,16 +138,9 @@ class Disjoint(FactorStructure[Blocks]):
         )
 
     def is_collapsed(self, moments: Moments, record: Blocks) -> bool:
-        """One healthy predictor on the floor in a block is a Heywood case; anything more is not."""
-        if record.uniquenesses.min() > 2 * VARIANCE_FLOOR:
-            return False
-        g, j = np.nonzero(record.uniquenesses <= 2 * VARIANCE_FLOOR)
-        return bool(
-            moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
-            or np.bincount(g * self.n_factors + record.partition[g, j]).max() > 1
-        )
+        return has_collapsed_factors(moments, record.uniquenesses, record.partition, 1)
 
-    def n_parameters(self, record: Blocks) -> int:
+    def n_parameters(self, moments: Moments, record: Blocks) -> int:
         G, p = record.partition.shape
         own_loadings = G == 1 or not self.shared_loadings
         own_uniquenesses = G == 1 or not self.shared_uniquenesses

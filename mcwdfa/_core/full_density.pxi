@@ -1,0 +1,37 @@
+# The density of x under an unrestricted covariance:  r' C⁻¹ r = |H r|²,  H' H = C⁻¹.
+
+cimport cython
+
+
+@cython.final
+cdef class FullDensity(Density):
+    """N(x; μ_g, C_g)."""
+
+    cdef LinearMap* whitened  # (G,)
+
+    def __cinit__(self, means, covariances):
+        cdef Py_ssize_t g, k, G = extent(covariances.whiteners, 0)
+        cdef Py_ssize_t p = extent(covariances.whiteners, 1), d = max(p, extent(means, 1))
+        cdef const double* mean = doubles_of(means, G * d)
+        cdef const double* whiteners = doubles_of(covariances.whiteners, G * p * p)
+        cdef const double* log_determinants = doubles_of(covariances.log_determinants, G)
+        cdef const double* line
+        cdef LinearMap* whitened
+        self.allocate(G, p)
+        self.whitened = <LinearMap*>self.arena.take(G * sizeof(LinearMap))
+        self.scratch_size = round_up(p, PANEL) * TILE
+        for g in range(G):
+            self.log_determinants[g] = log_determinants[g] + p * LOG_2PI
+            whitened = &self.whitened[g]
+            whitened[0] = new_linear_map(self.arena, p, p)
+            for k in range(p):
+                line = whiteners + (g * p + k) * p
+                set_output(whitened, k, line, -dot(line, mean + g * d, p))
+
+    cdef void add_distances(
+        self, const double* columns, double* deviances, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t g
+        for g in range(self.n_components):
+            apply_linear_map(&self.whitened[g], columns, scratch)
+            add_squares(scratch, self.n_columns, deviances + g * TILE)

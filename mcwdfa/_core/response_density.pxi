@@ -1,0 +1,74 @@
+# The responses' density given the predictors:
+#
+#     −2 log p(y | x) = log|2π Σ| + |H (y − b − B' x)|²,     H' H = Σ⁻¹.
+
+cimport cython
+from libc.string cimport memcpy, memset
+
+
+def slope_penalty(regression, shrinkage):
+    """Return ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g' Δ_g), where Δ_g is B_g less the target."""
+    cdef Py_ssize_t g, k, G = extent(regression.slopes, 0)
+    cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2)
+    cdef const double* slopes = doubles_of(regression.slopes, G * M * p)
+    cdef const double* whiteners = doubles_of(regression.whiteners, G * M * M)
+    cdef const double* penalties = doubles_of(shrinkage.penalties, G)
+    cdef const double* target = doubles_or_null(shrinkage.target, M * p)
+    cdef Arena arena = Arena()
+    cdef double* departures = arena.doubles(M * p)
+    cdef double* line = arena.doubles(p)
+    cdef double total = 0
+    for g in range(G):
+        memcpy(departures, slopes + g * M * p, M * p * sizeof(double))
+        if target != NULL:
+            add_scaled(departures, target, -1, M * p)
+        for k in range(g * M, (g + 1) * M):
+            combine_slopes(departures, whiteners + k * M, M, p, line)
+            total += penalties[g] * dot(line, line, p)
+    return total / 2
+
+
+cdef void combine_slopes(
+    const double* slopes, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
+) noexcept nogil:
+    """Fill out with −Σ_m factors_m slopes_m."""
+    cdef Py_ssize_t m
+    memset(out, 0, p * sizeof(double))
+    for m in range(M):
+        add_scaled(out, slopes + m * p, -factors[m], p)
+
+
+@cython.final
+cdef class ResponseDensity(Density):
+    """N(y; b_g + B_g' x, Σ_g): the whitened residuals are one linear map of the row."""
+
+    cdef LinearMap residuals
+    cdef Py_ssize_t n_responses
+
+    def __cinit__(self, means, regression):
+        cdef Py_ssize_t g, k, G = extent(regression.slopes, 0)
+        cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2)
+        cdef Py_ssize_t d = p + M
+        cdef const double* mean = doubles_of(means, G * d)
+        cdef const double* slopes = doubles_of(regression.slopes, G * M * p)
+        cdef const double* whiteners = doubles_of(regression.whiteners, G * M * M)
+        cdef const double* log_determinants = doubles_of(regression.log_determinants, G)
+        self.allocate(G, d)
+        self.n_responses = M
+        self.residuals = new_linear_map(self.arena, d, G * M)
+        self.scratch_size = self.residuals.stride * TILE
+        cdef double* line = self.arena.doubles(d)
+        for g in range(G):
+            self.log_determinants[g] = log_determinants[g] + M * LOG_2PI
+            for k in range(g * M, (g + 1) * M):
+                combine_slopes(slopes + g * M * p, whiteners + k * M, M, p, line)
+                memcpy(line + p, whiteners + k * M, M * sizeof(double))
+                set_output(&self.residuals, k, line, -dot(line, mean + g * d, d))
+
+    cdef void add_distances(
+        self, const double* columns, double* deviances, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t g, M = self.n_responses
+        apply_linear_map(&self.residuals, columns, scratch)
+        for g in range(self.n_components):
+            add_squares(scratch + g * M * TILE, M, deviances + g * TILE)

@@ -1,0 +1,179 @@
+"""Disjoint factor analysis: one population and no response."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _validation as check
+from ._fitting import Settings, fit_model, prepare
+from ._model import Model
+from ._records import Floats
+from ._source import ArraySource
+from ._structures.disjoint import Disjoint
+from ._warnings import warn_about
+
+
+class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Factor analysis in which each variable loads on exactly one factor.
+
+    It partitions the p variables into Q blocks, by maximum likelihood.
+
+    Parameters
+    ----------
+    n_factors : int, default=1
+        Q, from 1 to p.
+    partition : array-like of shape (p,), optional
+        Each variable's factor, or −1 where the fit should choose it.
+    n_init : int or "auto", default="auto"
+        The number of starts; each after the first is a round of merges and splits of blocks.
+        ``"auto"`` goes on for as long as they gain.
+    random_state : int, Generator or RandomState, optional
+        Seed of the search.
+
+    Attributes
+    ----------
+    partition_ : ndarray of shape (p,)
+        Each variable's factor, or −1 for a constant column.
+    loadings_ : ndarray of shape (p, Q)
+        Loadings, one for each variable. Each factor's largest is positive.
+    uniquenesses_ : ndarray of shape (p,)
+        The variance of each variable that its factor leaves unexplained.
+    factor_correlations_ : ndarray of shape (Q, Q)
+        The factors' correlations.
+    mean_ : ndarray of shape (p,)
+        The variables' means.
+    log_likelihood_ : float
+        Total log-likelihood of the training data.
+    n_parameters_ : int
+        The number of identified continuous parameters, the means among them.
+    n_iter_ : int
+        Iterations run.
+    converged_ : bool
+        Whether they converged.
+    n_features_in_ : int
+        p.
+    feature_names_in_ : ndarray of shape (p,)
+        The variables' names, if `X` had any.
+    """
+
+    def __init__(
+        self,
+        n_factors: int = 1,
+        *,
+        partition: ArrayLike | None = None,
+        n_init: int | str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_factors = n_factors
+        self.partition = partition
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the partition, the loadings and the uniquenesses.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            Variables.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n,), optional
+            Frequencies: a row of weight 2 counts as two rows.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        settings = Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
+        rng = check.check_random_state(self.random_state)
+        with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
+            structure = Disjoint.for_columns(source.columns, self.n_factors, self.partition)
+            fit = fit_model(Model(1, structure, np.empty(0)), source, settings, rng).canonical()
+        warn_about(fit, settings)
+        validate_data(self, X, skip_check_array=True)
+        self._fit, self._n_features_out = fit, self.n_factors
+        self.loadings_, self.uniquenesses_, self.factor_correlations_ = (
+            values[0] for values in fit.factors()
+        )
+        self.partition_ = fit.columns.expand_partition(fit.parameters.covariance.partition)[0]
+        self.mean_ = fit.columns.predictor_means.copy()
+        self.log_likelihood_, self.n_parameters_ = fit.log_likelihood, fit.n_parameters
+        self.n_iter_, self.converged_ = len(fit.history), fit.converged
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return the factors' posterior means.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            Variables.
+
+        Returns
+        -------
+        ndarray of shape (n, Q)
+            Scores.
+        """
+        with self._reading(X) as source:
+            return self._fit.factor_scores(source, None)
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Return each row's log-density.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            Variables.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Log-densities, in the units of the data.
+        """
+        with self._reading(X) as source:
+            return self._fit.log_densities(source)
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """Return the mean log-density of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p)
+            Variables.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            Higher is better.
+        """
+        return float(self.score_samples(X).mean())
+
+    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the Bayesian information criterion: −2 log L + k log n + the partition's price.
+
+        Parameters
+        ----------
+        X, sample_weight : array-like
+            As in `fit`.
+
+        Returns
+        -------
+        float
+            Lower is better.
+        """
+        with self._reading(X, sample_weight) as source:
+            return self._fit.criteria(source)["bic"]
+
+    def _reading(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[ArraySource]:
+        check_is_fitted(self)
+        rows = check.check_rows(X, None, sample_weight)
+        check.check_same_predictors(self, X, rows)
+        return self._fit.reading(rows, None)

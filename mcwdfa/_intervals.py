@@ -1,0 +1,126 @@
+"""The predictive distribution of the responses, allowing for the slopes being estimated.
+
+In component g, a new response is Student's t about the regression, with ν = n_g − 1 − (effective
+slopes) degrees of freedom and squared scale (RSS_g / ν) (1 + 1 / n_g + r' V_g r), where r = x − μ_g
+and σ² V_g is the slopes' posterior covariance.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from ._core import kernels
+from ._records import Floats
+from ._source import ArraySource
+from ._threads import single_threaded_blas
+
+if TYPE_CHECKING:
+    from ._fit import Fit
+
+_BLOCK_CELLS = 2**17
+_LEAST_FREEDOM = 3.0  # below this, Student's t has no variance
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """The parts of that distribution that do not depend on the row."""
+
+    fit: "Fit"
+    spreads: Floats  # (G, p, p) V
+    variances: Floats  # (G, M) RSS / ν
+    freedoms: Floats  # (G,) ν
+    sizes: Floats  # (G,) n_g
+
+    @classmethod
+    def of(cls, fit: "Fit") -> "Predictive":
+        """Work them out from a fit's moments."""
+        moments, shrinkage, p = fit.moments, fit.model.shrinkage, fit.columns.n_predictors
+        independence = 1.0 if shrinkage is None else shrinkage.independence
+        weights, penalties = np.maximum(moments.weights, 1e-8), fit.model.penalties
+        squares = weights[:, None] * fit.regression.noise.diagonal(axis1=1, axis2=2)
+        spreads = _ridge_inverses(weights, moments.covariances[:, :p, :p], penalties)
+        departures = fit.regression.slopes
+        if shrinkage is not None and shrinkage.target is not None:
+            departures, pooled = departures - shrinkage.target, moments.pooled()
+            of_target = _ridge_inverses(
+                pooled.weights, pooled.covariances[:, :p, :p], np.array([shrinkage.target_penalty])
+            )
+            borrowed = penalties[:, None, None] * spreads
+            spreads += borrowed @ of_target @ borrowed
+        penalised = penalties[:, None] * (departures**2).sum(axis=2)
+        freedoms = weights * independence - 1 - fit.slope_freedoms
+        if fit.model.shared_noise:
+            squares[:], penalised[:], freedoms[:] = squares.sum(0), penalised.sum(0), freedoms.sum()
+        squares = np.maximum(squares - penalised, 1e-3 * squares) * independence
+        variances = squares / np.maximum(freedoms, 1)[:, None]
+        freedoms = np.maximum(freedoms, _LEAST_FREEDOM)
+        return cls(fit, spreads / independence, variances, freedoms, weights * independence)
+
+    def standard_deviations(self, source: ArraySource) -> Floats:
+        """Return the standard deviation of each row's responses, (n, M)."""
+        inflation = np.sqrt(self.freedoms / (self.freedoms - 2))
+
+        def spread(shares: Floats, centres: Floats, scales: Floats) -> Floats:
+            offsets = centres - np.vecmat(shares, centres)[:, None]
+            return np.sqrt(np.vecmat(shares, scales**2 + offsets**2))
+
+        return self._map(source, inflation, spread) * self._response_units[1]
+
+    def interval(self, source: ArraySource, level: float) -> tuple[Floats, Floats]:
+        """Return the central interval of each row's responses."""
+        tail = (1 - level) / 2
+        # Each t is replaced with the Gaussian that has the same interval.
+        z = ndtri(tail)
+
+        def bounds(shares: Floats, centres: Floats, scales: Floats) -> Floats:
+            out = np.empty((len(shares), 2, centres.shape[2]))
+            kernels.mixture_interval(shares, centres, scales, z, out)
+            return out
+
+        centre, scale = self._response_units
+        ends = self._map(source, stdtrit(self.freedoms, tail) / z, bounds)
+        return centre + scale * ends[:, 0], centre + scale * ends[:, 1]
+
+    @property
+    def _response_units(self) -> tuple[Floats, Floats]:
+        columns = self.fit.columns
+        return columns.centre[columns.n_predictors :], columns.scale[columns.n_predictors :]
+
+    def _map(
+        self,
+        source: ArraySource,
+        inflation: Floats,
+        summarise: Callable[[Floats, Floats, Floats], Floats],
+    ) -> Floats:
+        """Summarise blocks of rows' P(g | x), (b, G), and centres and scales, (b, G, M)."""
+        shares = self.fit.responsibilities(source)
+        means, slopes = self.fit.parameters.means, self.fit.regression.slopes
+        G, M, p = slopes.shape
+        size = max(64, _BLOCK_CELLS // p)
+
+        def block(first: int) -> Floats:
+            rows = slice(first, first + size)
+            points = source.columns.standardise(source.rows.take(rows))
+            centres, leverages = np.empty((len(points), G, M)), np.empty((len(points), G, 1))
+            for g in range(G):
+                offsets = points - means[g, :p]
+                centres[:, g] = means[g, p:] + offsets @ slopes[g].T
+                leverages[:, g, 0] = np.vecdot(offsets @ self.spreads[g], offsets)
+            variances = self.variances * (1 + 1 / self.sizes[:, None] + np.maximum(leverages, 0))
+            return summarise(shares[rows], centres, np.sqrt(variances) * inflation[:, None])
+
+        with single_threaded_blas():
+            return np.concatenate(source.workers.map(block, range(0, source.n_rows, size)))
+
+
+def _ridge_inverses(weights: Floats, covariances: Floats, penalties: Floats) -> Floats:
+    """Return each (n S + λ I)⁻¹. With λ = 0, directions in which the rows never vary get 0."""
+    diagonal = covariances.diagonal(axis1=1, axis2=2) + (penalties / weights)[:, None]
+    units = 1 / np.sqrt(np.where(diagonal > 1e-20, diagonal, np.inf))
+    scaling = units[:, :, None] * units[:, None]
+    ridges = (penalties / weights)[:, None, None] * np.eye(covariances.shape[1])
+    inverses = np.linalg.pinv((covariances + ridges) * scaling, 1e-13, hermitian=True)
+    return inverses * scaling / weights[:, None, None]

@@ -1,0 +1,103 @@
+"""One look at the columns before a fit: bad values, units, constants, repeats and floors."""
+
+import numpy as np
+
+from ._columns import VARIANCE_FLOOR, Columns
+from ._core import kernels
+from ._records import Floats, Indices, Rows
+from ._threads import Workers, split_rows
+from ._validation import refuse_bad_values
+
+# A column is discrete if it has at most this many values, this many standard deviations apart.
+_MAX_LEVELS = 32
+_LEAST_STEP = 0.1
+# Variances of columns that spread over less, or over more than the inverse, are not doubles.
+_LEAST_SPREAD = 1e-140
+_BLOCK_ROWS = 2**16
+
+
+def measure_columns(rows: Rows, workers: Workers) -> Columns:
+    """Find the columns' means, scales and floors in one pass, which also finds bad values."""
+    arrays = [rows.X] if rows.Y is None else [rows.X, rows.Y]
+    first = 0 if rows.weights is None else int(np.argmax(rows.weights > 0))
+    origin = np.concatenate([array[first] for array in arrays], dtype=float)
+    table = kernels.Table(arrays, origin, np.ones_like(origin), rows.weights)
+
+    def summarise(chunk: tuple[int, int]) -> Floats:
+        summary = np.empty((4, table.width))
+        kernels.summarise_columns(table, *chunk, summary)
+        return summary[:, : len(origin) + 1]  # the last column is all ones
+
+    summaries = np.array(workers.map(summarise, split_rows(table.n_rows, 20 * table.width)))
+    spread = summaries[:, 3, :-1].max(axis=0)
+    with np.errstate(all="ignore"):
+        offset, square = summaries[:, :2, :-1].sum(axis=0) / rows.total_weight
+        constant = spread <= 4 * np.finfo(float).eps * np.abs(origin)
+        in_range = constant | ((spread > _LEAST_SPREAD) & (spread < 1 / _LEAST_SPREAD))
+    if not (in_range & np.isfinite(square)).all():
+        refuse_bad_values(rows, int(np.argmin(in_range & np.isfinite(square))))
+
+    p = rows.X.shape[1]
+    if constant[:p].all():
+        samples = "1 sample" if table.n_rows == 1 else f"{table.n_rows} samples"
+        raise ValueError(f"Every column of X is constant over its {samples}: one must vary.")
+    centre = np.where(constant, origin, origin + offset)
+    # Under very uneven weights the difference could round to nothing.
+    scale = np.where(constant, 1.0, np.sqrt(np.maximum(square - offset**2, 1e-16 * square)))
+    floors = _variance_floors(table, scale)
+    hashed = summaries[:, 2].sum(axis=0)
+    fingerprints = np.abs(hashed[:p] - hashed[-1] * offset[:p]) / scale[:p] / np.sqrt(table.n_rows)
+    originals, gains = _find_originals(
+        rows, centre, scale, fingerprints, np.flatnonzero(~constant[:p])
+    )
+    kept = np.flatnonzero(originals == np.arange(p))
+    used = np.concatenate([kept, np.arange(p, len(origin))])
+    return Columns(
+        kept=kept,
+        origins=np.where(constant[:p], -1, kept.searchsorted(originals)),
+        gains=gains,
+        predictor_means=centre[:p],
+        centre=centre[used],
+        scale=scale[used],
+        floors=floors[used],
+    )
+
+
+def _find_originals(
+    rows: Rows, centre: Floats, scale: Floats, fingerprints: Floats, varying: Indices
+) -> tuple[Indices, Floats]:
+    """Return the first column that each predictor repeats in any units, and its signed scale.
+
+    A repeat would earn ½ log(1 / floor) for every row, and wreck both clusterings.
+    """
+    p = len(fingerprints)
+    originals, gains = np.full(p, -1), np.zeros(p)
+    originals[varying], gains[varying] = varying, scale[varying]
+    order = varying[fingerprints[varying].argsort()]
+    close = np.diff(fingerprints[order]) < 3 * np.sqrt(VARIANCE_FLOOR)
+    if not close.any():
+        return originals, gains
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
+    for first, last in edges:
+        suspects = np.sort(order[first : last + 1])
+        products = np.zeros((len(suspects), len(suspects)))
+        for start in range(0, len(rows.X), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            z = (rows.X[block, suspects] - centre[suspects]) / scale[suspects]
+            products += (z.T if rows.weights is None else z.T * rows.weights[block]) @ z
+        norms = np.sqrt(products.diagonal())
+        correlations = products / norms / norms[:, None]
+        earliest = (1 - correlations**2 < VARIANCE_FLOOR).argmax(axis=1)
+        earliest = earliest[earliest]
+        originals[suspects] = suspects[earliest]
+        gains[suspects] *= np.sign(correlations[np.arange(len(suspects)), earliest])
+    return originals, gains
+
+
+def _variance_floors(table: "kernels.Table", scale: Floats) -> Floats:
+    """Floor a discrete column at the variance of rounding to its step: step² / 12."""
+    levels = np.empty((table.n_columns, _MAX_LEVELS))
+    kernels.collect_levels(table, levels)
+    levels.sort(axis=1)
+    steps = np.fmin.reduce(levels[:, 1:] - levels[:, :-1], axis=1) / scale
+    return np.where(steps >= _LEAST_STEP, steps**2 / 12, VARIANCE_FLOOR)

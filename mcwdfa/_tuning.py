@@ -1,0 +1,88 @@
+"""When and on what the penalties are chosen during a fit."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ._aecm import Run
+from ._model import Model
+from ._records import Moments
+from ._shrinkage import Shrinkage, shrink_toward_pooled, shrink_toward_zero
+from ._source import ArraySource
+
+_MAX_ROUNDS = 5
+_SETTLING_TOL = 0.05
+
+
+class Tuner:
+    """Gives models their penalties for one data source. An `alpha` of None lets the data choose."""
+
+    def __init__(self, source: ArraySource, alpha: float | None, n_components: int) -> None:
+        self.source, self.alpha, self.n_components = source, alpha, n_components
+        self._pooled: Shrinkage | None = None
+
+    @cached_property
+    def independence(self) -> float:
+        """The share of the rows' weight that is not repetition, where that could mislead.
+
+        Slopes that can pass through every distinct row would take the repeats for proof that
+        there is no noise. With many distinct rows they cannot, and repeats are real evidence.
+        """
+        enough = 4 * self.n_components * self.source.table.n_columns
+        weights = self.source.distinct_row_weights(enough)
+        return 1.0 if len(weights) >= enough else min(1.0, weights.sum() / (weights @ weights))
+
+    def for_search(self, model: Model, sample: ArraySource) -> Model:
+        """Return the model under one penalty toward zero, by which starts can be compared."""
+        G, p = model.n_components, sample.columns.n_predictors
+        if self.alpha is not None:
+            model = self._fixed(model, self.alpha)
+        else:
+            pooled = sample.pooled_moments
+            each = replace(pooled, weights=pooled.weights / G)
+            model = replace(model, structure=model.structure.shrunk(each, None, self.independence))
+            penalty = 1.0
+            if sample is self.source:
+                # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
+                penalty = min(self._pooled_ridge(pooled).target_penalty, p / self.independence)
+            model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
+        if sample is not self.source and sample.n_rows < 4 * G * sample.table.n_columns:
+            return model.with_slopes_halved(sample.total_weight)
+        return model
+
+    def settle(self, run: Run, max_steps: int) -> None:
+        """Give the run its final objective, iterating until the penalties suit the components."""
+        if self.alpha is not None:
+            run.change_model(self._fixed(run.model, self.alpha))
+            return
+        run.change_model(self._tuned(run.model, run.moments))
+        for _ in range(_MAX_ROUNDS if self.n_components > 1 else 0):
+            means, before = run.moments.means.copy(), run.model.penalties
+            run.climb(max_steps, _SETTLING_TOL)
+            max_steps -= len(run.history)
+            moved = np.abs(run.moments.means - means).max() > 1e-3
+            run.change_model(self._tuned(run.model, run.moments) if moved else run.model)
+            if np.array_equal(run.model.penalties, before):
+                break
+
+    def _fixed(self, model: Model, alpha: float) -> Model:
+        return replace(
+            model,
+            structure=model.structure.shrunk(None, alpha, 1.0),
+            shrinkage=Shrinkage.ridge(alpha, model.n_components),
+        )
+
+    def _tuned(self, model: Model, moments: Moments) -> Model:
+        pooled = self._pooled or self._pooled_ridge(moments.pooled())
+        return replace(
+            model,
+            structure=model.structure.shrunk(moments, None, self.independence),
+            shrinkage=shrink_toward_pooled(pooled, moments, self.source.workers),
+        )
+
+    def _pooled_ridge(self, pooled: Moments) -> Shrinkage:
+        if self._pooled is None:
+            p = self.source.columns.n_predictors
+            self._pooled = shrink_toward_zero(pooled, p, self.independence)
+        return self._pooled
