@@ -9,14 +9,15 @@ from ._cwfa import CWFA
 from ._cwm import CWM
 from ._dfa import DisjointFactorAnalysis
 from ._mcwdfa import MCWDFA
-from ._warnings import CollapseWarning
+from ._search import ModelSearch
+from ._warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
 
 __version__ = version("mcwdfa")
 __all__ = [
     "CWFA",
     "CWM",
     "MCWDFA",
-    "CollapseWarning",
+    "CollapseWarning", "CorrelatedFactorsWarning", "GridEdgeWarning", "ModelSearch",
     "DisjointFactorAnalysis",
     "datasets",
     "show_config",

@@ -34,7 +34,7 @@ class Run:
     def start_from_parameters(self, parameters: Parameters) -> None:
         """Start from the responsibilities under given parameters."""
         self.tracker.scan(self.model.mixture(parameters), self.negligible)
-        self.covariance = parameters.covariance.copy()
+        self.covariance = self.model.structure.adopt(parameters.covariance)
 
     def step(self, tol: float) -> None:
         """Run one iteration. Its inner steps stop at gains below `tol`."""

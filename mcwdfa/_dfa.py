@@ -26,6 +26,8 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
     ----------
     n_factors : int, default=1
         Q, from 1 to p.
+    correlated : bool, default=False
+        Whether the factors may correlate. In the published model they are independent.
     partition : array-like of shape (p,), optional
         Each variable's factor, or −1 where the fit should choose it.
     n_init : int or "auto", default="auto"
@@ -43,7 +45,7 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
     uniquenesses_ : ndarray of shape (p,)
         The variance of each variable that its factor leaves unexplained.
     factor_correlations_ : ndarray of shape (Q, Q)
-        The factors' correlations.
+        The factors' correlations: the identity unless `correlated`.
     mean_ : ndarray of shape (p,)
         The variables' means.
     log_likelihood_ : float
@@ -64,11 +66,13 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         self,
         n_factors: int = 1,
         *,
+        correlated: bool = False,
         partition: ArrayLike | None = None,
         n_init: int | str = "auto",
         random_state: Any = None,
     ) -> None:
         self.n_factors = n_factors
+        self.correlated = correlated
         self.partition = partition
         self.n_init = n_init
         self.random_state = random_state
@@ -93,7 +97,7 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         settings = Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
         rng = check.check_random_state(self.random_state)
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
-            structure = Disjoint.for_columns(source.columns, self.n_factors, self.partition)
+            structure = Disjoint.for_columns(source.columns, self.n_factors, self.partition, self.correlated)
             fit = fit_model(Model(1, structure, np.empty(0)), source, settings, rng).canonical()
         warn_about(fit, settings)
         validate_data(self, X, skip_check_array=True)

@@ -12,7 +12,7 @@ from ._sampling import draw_from_factors
 
 
 class FactorModel(ClusterWeightedModel):
-    """A cluster-weighted model whose predictors have the covariance Λ Λ' + Ψ."""
+    """A cluster-weighted model whose predictors have the covariance Λ Φ Λ' + Ψ."""
 
     _CHOICES: tuple[str, ...]  # what the letters of a model code stand for
 
@@ -20,7 +20,7 @@ class FactorModel(ClusterWeightedModel):
     def covariances_(self) -> Floats:
         """The predictors' covariance in each component, (G, p, p), built on access."""
         check_is_fitted(self)
-        covariances = self.loadings_ @ self.loadings_.mT
+        covariances = self.loadings_ @ self._correlations @ self.loadings_.mT
         diagonal = np.arange(covariances.shape[1])
         covariances[:, diagonal, diagonal] += self.uniquenesses_
         return covariances
@@ -57,6 +57,6 @@ class FactorModel(ClusterWeightedModel):
         columns = self._fit.columns
         loadings, uniquenesses = self.loadings_[component], self.uniquenesses_[component]
         deviations = draw_from_factors(
-            loadings[columns.kept], uniquenesses[columns.kept], size, rng
+            loadings[columns.kept], uniquenesses[columns.kept], self._correlations[component], size, rng
         )
         return columns.unstandardise(deviations / columns.scale[: columns.n_predictors])

@@ -94,8 +94,10 @@ def finish(run: Run, tuner: Tuner, settings: Settings, rng: np.random.Generator)
     """Fix the objective, then iterate until neither steps nor jumps gain."""
     tuner.settle(run, settings.max_iter // 10)
     rounds, later_rounds = (1, 1) if settings.brief else (_FIRST_ROUNDS, _THOROUGH_ROUNDS)
-    if settings.n_init is not None and run.model.n_components == 1:
+    if run.model.n_components == 1 and settings.n_init is not None:
         rounds, later_rounds = settings.n_init - 1, 0
+    elif run.model.n_components == 1:  # jumps are then the whole search, and cheap if p is small
+        rounds = max(rounds, min(1200 // run.source.columns.n_predictors, later_rounds))
     while True:
         converged = run.climb(settings.max_iter - len(run.history), settings.tol, settings.on_step)
         if not (converged and run.jump(0, _LEAST_JUMP, rng) | run.jump(rounds, _LEAST_JUMP, rng)):

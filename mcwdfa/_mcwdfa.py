@@ -28,6 +28,8 @@ class MCWDFA(FactorModel):
     model : str, default="UUUUU"
         Five letters, ``C`` (constrained) or ``U``, for: noise covariance Σ shared by the
         components, partition V shared, loadings W shared, uniquenesses Ψ shared, Ψ isotropic.
+    correlated : bool, default=False
+        Whether the factors may correlate. In the published model they are independent.
     partition : array-like of shape (p,), optional
         Each predictor's factor, or −1 where the fit should choose it.
     {fitting}
@@ -41,7 +43,7 @@ class MCWDFA(FactorModel):
     uniquenesses_ : ndarray of shape (G, p)
         The variance of each predictor that its factor leaves unexplained.
     factor_correlations_ : ndarray of shape (G, Q, Q)
-        The factors' correlations: the identity.
+        The factors' correlations: the identity unless `correlated`.
     {attributes}
 
     Examples
@@ -62,6 +64,7 @@ class MCWDFA(FactorModel):
         n_factors: int = 1,
         *,
         model: str = "UUUUU",
+        correlated: bool = False,
         alpha: float | str = "auto",
         partition: ArrayLike | None = None,
         n_init: int | str = "auto",
@@ -83,11 +86,12 @@ class MCWDFA(FactorModel):
         )
         self.n_factors = n_factors
         self.model = model
+        self.correlated = correlated
         self.partition = partition
 
     def _build_model(self, columns: Columns) -> Model:
         shared_noise, *constraints = check.check_model_code(self.model, self._CHOICES)
-        structure = Disjoint.for_columns(columns, self.n_factors, self.partition, *constraints)
+        structure = Disjoint.for_columns(columns, self.n_factors, self.partition, self.correlated, *constraints)
         return Model(self.n_components, structure, columns.noise_floors, shared_noise)
 
     def _publish_covariances(self, fit: Fit) -> None:

@@ -31,6 +31,13 @@ class Model:
         """The penalty on each component's slopes."""
         return np.zeros(self.n_components) if self.shrinkage is None else self.shrinkage.penalties
 
+    def restrictions(self) -> frozenset[str]:
+        """Return the constraints that bind: a model of the same size with more is nested in this."""
+        names = self.structure.restrictions() | ({"shared Σ"} if self.shared_noise else set())
+        return frozenset(
+            name for name in names if self.n_components > 1 or not name.startswith("shared")
+        )
+
     def with_slopes_halved(self, n_rows: float) -> "Model":
         """Return the model under a penalty so strong that its slopes cannot fit noise."""
         G = self.n_components
@@ -42,6 +49,8 @@ class Model:
         """Run both cycles of AECM on the moments; `covariance` is improved in place."""
         proportions = moments.weights / sum(moments.weights.tolist())
         regression = self.regress(moments, proportions, workers) if len(self.noise_floors) else None
+        if self.n_components == 1:  # the moments are final, so cycle 2 may as well finish
+            effort, tol = 1e9, tol / 1000
         self.structure.refine(moments, covariance, effort, tol)
         return Parameters(proportions, moments.means.copy(), covariance, regression)
 

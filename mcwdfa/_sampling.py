@@ -38,9 +38,8 @@ def draw_gaussian(covariance: Floats, size: int, rng: np.random.Generator) -> Fl
 
 
 def draw_from_factors(
-    loadings: Floats, uniquenesses: Floats, size: int, rng: np.random.Generator
+    loadings: Floats, uniquenesses: Floats, correlations: Floats, size: int, rng: np.random.Generator
 ) -> Floats:
-    """Return centred rows with covariance Λ Λ' + Ψ."""
-    p, Q = loadings.shape
-    unique = rng.standard_normal((size, p)) * np.sqrt(uniquenesses)
-    return unique + rng.standard_normal((size, Q)) @ loadings.T
+    """Return centred rows with covariance Λ Φ Λ' + Ψ."""
+    unique = rng.standard_normal((size, len(uniquenesses))) * np.sqrt(uniquenesses)
+    return unique + draw_gaussian(correlations, size, rng) @ loadings.T

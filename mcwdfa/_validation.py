@@ -268,6 +268,12 @@ def check_non_negative(value: Any, name: str, other: str | None = None) -> None:
         raise ValueError(f"{name} must be {choices}a finite number of 0 or more, not {value!r}.")
 
 
+def check_flag(value: Any, name: str) -> None:
+    """Refuse anything but True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_level(level: Any) -> None:
     """Refuse anything but a probability strictly between 0 and 1."""
     if not isinstance(level, Real) or not 0 < float(level) < 1:

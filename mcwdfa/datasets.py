@@ -21,6 +21,7 @@ def make_mcwdfa(
     n_factors: int = 3,
     *,
     model: str = "UUUUU",
+    factor_correlation: float = 0.0,
     separation: float = 2.0,
     random_state: Any = None,
 ) -> tuple[Floats, Floats, Bunch]:
@@ -43,6 +44,8 @@ def make_mcwdfa(
         Q, from 1 to p.
     model : str, default="UUUUU"
         The constraints that the parameters obey, as in `MCWDFA`.
+    factor_correlation : float, default=0.0
+        The correlation of every two factors, from 0 to 1.
     separation : float, default=2.0
         The typical distance between two components' means; a predictor's standard deviation is
         about 1. At 0, only covariances and regressions tell the components apart.
@@ -57,7 +60,8 @@ def make_mcwdfa(
         Responses.
     truth : Bunch
         ``labels_``, ``weights_``, ``means_``, ``partition_``, ``loadings_``, ``uniquenesses_``,
-        ``coef_``, ``intercept_`` and ``noise_covariances_``, shaped as in a fitted `MCWDFA`.
+        ``factor_correlations_``, ``coef_``, ``intercept_`` and ``noise_covariances_``, shaped as in
+        a fitted `MCWDFA`.
     """
     check.check_integer(n_samples, "n_samples")
     check.check_integer(n_features, "n_features")
@@ -65,6 +69,9 @@ def make_mcwdfa(
     check.check_integer(n_components, "n_components")
     check.check_integer(n_factors, "n_factors", 1, n_features)
     check.check_non_negative(separation, "separation")
+    check.check_non_negative(factor_correlation, "factor_correlation")
+    if factor_correlation > 1:
+        raise ValueError(f"factor_correlation must be from 0 to 1, not {factor_correlation!r}.")
     *shared, isotropic = check.check_model_code(model, MCWDFA._CHOICES)
     rng = check.check_random_state(random_state)
     p, M, G, Q = n_features, n_targets, n_components, n_factors
@@ -80,19 +87,21 @@ def make_mcwdfa(
         if is_shared:
             values[:] = values[0]
 
+    correlations = np.where(np.eye(Q), 1.0, factor_correlation)
     truth = Bunch(
         weights_=np.sort(rng.dirichlet(np.full(G, 20.0)))[::-1].copy(),
         means_=rng.normal(scale=separation / np.sqrt(2 * p), size=(G, p)),
         partition_=partition,
         loadings_=loadings[:, :, None] * np.eye(Q)[partition],
         uniquenesses_=uniquenesses,
+        factor_correlations_=np.tile(correlations, (G, 1, 1)),
         coef_=(rng.normal(size=(M, p)) + rng.normal(size=(G, M, p))) / np.sqrt(p),
         intercept_=rng.normal(scale=0.5, size=(G, M)),
         noise_covariances_=noise,
     )
     X, Y, truth.labels_ = draw_rows(
         truth,
-        lambda g, size: draw_from_factors(truth.loadings_[g], uniquenesses[g], size, rng),
+        lambda g, size: draw_from_factors(truth.loadings_[g], uniquenesses[g], correlations, size, rng),
         n_samples,
         rng,
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
-from mcwdfa import MCWDFA
+from mcwdfa import CWFA, CWM, MCWDFA
 from mcwdfa._core import kernels
 from mcwdfa._measuring import measure_columns
 from mcwdfa._records import Rows
@@ -27,13 +27,20 @@ LAYOUTS = {
 @st.composite
 def shapes(draw):
     p = draw(st.integers(1, 35))
-    return p, draw(st.integers(1, 9)), draw(st.integers(1, 5)), draw(st.integers(1, p))
+    sizes = p, draw(st.integers(1, 9)), draw(st.integers(1, 5)), draw(st.integers(1, p))
+    return *sizes, draw(st.sampled_from(["independent", "correlated", "dense", "full"]))
 
 
-def quick_fit(shape, seed=0, **parameters):
-    p, M, G, Q = shape
-    X, Y, truth = make_mcwdfa(G * (3 * (p + M) + 50), p, M, G, Q, random_state=seed)
-    model = MCWDFA(G, Q, alpha=0, max_iter=2, tol=0, **parameters)
+def quick_fit(shape):
+    p, M, G, Q, kind = shape
+    n = G * (3 * (p + M) + 50)
+    X, Y, truth = make_mcwdfa(n, p, M, G, Q, factor_correlation=0.3, random_state=0)
+    model = {
+        "independent": MCWDFA(G, Q),
+        "correlated": MCWDFA(G, Q, correlated=True),
+        "dense": CWFA(G, Q),
+        "full": CWM(G),
+    }[kind].set_params(alpha=0, max_iter=4, tol=0)
     return model.fit(X, Y, start=truth.labels_), X, Y
 
 
@@ -56,13 +63,23 @@ def test_densities_and_responsibilities_equal_dense_scipy(shape, n, layout, dtyp
 
 
 @given(shapes())
+def test_updates_raise_the_likelihood(shape):
+    model, X, Y = quick_fit(shape)
+    reference.assert_never_falls(model.history_)
+    assert_allclose(model.log_likelihood_, reference.log_likelihood(model, X, Y), rtol=1e-10)
+
+
+@given(shapes())
 def test_predictions_and_factor_scores_equal_dense_algebra(shape):
     model, X, Y = quick_fit(shape)
     lines = np.einsum("np,gmp->ngm", X, model.coef_) + model.intercept_
     expected = np.einsum("ng,ngm->nm", reference.responsibilities(model, X), lines)
     assert_allclose(model.predict(X), expected, atol=1e-9)
+    if isinstance(model, CWM):
+        return
 
-    maps = np.linalg.solve(model.covariances_, model.loadings_)
+    correlations = getattr(model, "factor_correlations_", np.eye(model.n_factors))
+    maps = np.linalg.solve(model.covariances_, model.loadings_ @ correlations)
     scores = np.einsum("ngp,gpq->ngq", X[:, None] - model.means_, maps)
     assert_allclose(model.factor_scores(X, Y), scores[np.arange(len(X)), model.labels_], atol=1e-8)
     last = model.n_components - 1

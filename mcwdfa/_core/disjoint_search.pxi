@@ -1,4 +1,4 @@
-# The update of V, W and Ψ as Python sees it: sweeps, and jumps that single moves cannot make.
+# The update of V, W, Ψ and Φ as Python sees it: sweeps, and jumps that single moves cannot make.
 
 cimport cython
 from libc.math cimport INFINITY, log
@@ -12,11 +12,12 @@ cdef extern from *:
 
 
 cdef void copy_parameters(const Blocks* source, Blocks* target, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t g, p = source.p
+    cdef Py_ssize_t g, p = source.p, n_links = source.Q * source.reach
     for g in range(count):
         memcpy(target[g].partition, source[g].partition, p * sizeof(Py_ssize_t))
         memcpy(target[g].loadings, source[g].loadings, p * sizeof(double))
         memcpy(target[g].uniquenesses, source[g].uniquenesses, p * sizeof(double))
+        memcpy(target[g].correlations, source[g].correlations, n_links * sizeof(double))
 
 
 cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t j) noexcept nogil:
@@ -26,6 +27,7 @@ cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t 
     """
     cdef Py_ssize_t g, k, n_left = 0
     cdef Blocks* b = &group.members[member]
+    cdef double inherited
     for k in range(group.p):
         n_left += k != j and b.partition[k] == b.partition[j]
         if group.fixed[k] == q:
@@ -35,6 +37,11 @@ cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t 
     for g in range(group.count):
         if g == member or group.shared.partition:
             b = &group.members[g]
+            if b.reach > 1 and b.partition[j] != q:  # the new factor is much like the one it leaves
+                for k in range(b.Q):
+                    if k != q:
+                        inherited = 0.8 * b.correlations[b.partition[j] * b.Q + k]
+                        b.correlations[q * b.Q + k] = b.correlations[k * b.Q + q] = inherited
             for k in range(group.p):
                 if b.partition[k] == q:
                     b.partition[k] = UNPLACED
@@ -96,10 +103,15 @@ cdef class BlockSolver:
         cdef Py_ssize_t* partition = partition_of(blocks.partition, G * p, 0, Q)
         cdef double* loadings = doubles_of(blocks.loadings, G * p)
         cdef double* uniquenesses = doubles_of(blocks.uniquenesses, G * p)
+        cdef Py_ssize_t reach = Q if structure.correlated else 1
+        cdef Py_ssize_t padded = round_up(Q, LANES) if reach > 1 else 0, size = link_size(Q, padded)
+        cdef double* correlations = doubles_of(blocks.correlations, G * Q * reach)
         self.owners = (structure, moments, blocks)
         self.arena = Arena()
 
         cdef Group group
+        cdef double* sums
+        cdef double* links
         group.shared = Sharing(
             structure.shared_partition and G > 1,
             structure.shared_loadings and G > 1,
@@ -113,14 +125,18 @@ cdef class BlockSolver:
         group.floors, group.shape = doubles_of(structure.floors, p), doubles_of(structure.shape, p)
         group.fixed = partition_of(structure.fixed, p, UNPLACED, Q)
         group.best = <Placement*>self.arena.take(2 * G * sizeof(Placement))
-        group.trial, group.scales = group.best + G, self.arena.doubles(Q)
+        group.trial, group.work = group.best + G, self.arena.doubles(CORRELATION_WORK * Q * reach)
         group.members = <Blocks*>self.arena.take(G * sizeof(Blocks))
         for g in range(G):
+            sums, links = self.arena.doubles(Q * (p + 1)), self.arena.doubles(4 * size + 3 * padded)
             group.members[g] = Blocks(
-                p, Q, d, covariances + g * d * d, max(weights[g], EMPTY_WEIGHT),
-                partition + g * p, loadings + g * p, uniquenesses + g * p,
-                self.arena.doubles(Q * p), self.arena.doubles(Q), self.arena.doubles(Q),
-                self.arena.indices(Q),
+                p=p, Q=Q, reach=reach, link_stride=padded, stride=d,
+                covariance=covariances + g * d * d, weight=max(weights[g], EMPTY_WEIGHT),
+                partition=partition + g * p, loadings=loadings + g * p,
+                uniquenesses=uniquenesses + g * p, correlations=correlations + g * Q * reach,
+                cross=sums, precision=sums + Q * p, sizes=self.arena.indices(Q),
+                quadratic=links, posterior=links + size, scores=links + 2 * size,
+                links=links + 3 * size, scratch=links + 3 * size + padded,
             )
         self.n_groups = G // group.count
         self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))
@@ -179,6 +195,8 @@ cdef class BlockSolver:
         cdef Py_ssize_t g, p = self.groups.p
         cdef Blocks* copy = <Blocks*>self.arena.take(self.groups.count * sizeof(Blocks))
         for g in range(self.groups.count):
-            copy[g].p, copy[g].partition = p, self.arena.indices(p)
+            copy[g] = self.groups.members[g]
+            copy[g].partition = self.arena.indices(p)
+            copy[g].correlations = self.arena.doubles(copy[g].Q * copy[g].reach)
             copy[g].loadings, copy[g].uniquenesses = self.arena.doubles(p), self.arena.doubles(p)
         return copy

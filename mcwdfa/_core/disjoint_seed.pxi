@@ -195,6 +195,7 @@ cdef void seed_parameters(Group* group, Ward* ward) noexcept nogil:
 
 cdef void seed(Group* group, Ward* ward) noexcept nogil:
     cdef Py_ssize_t g, j, span = group.count if group.shared.partition else 1
+    cdef Py_ssize_t reach = group.members.reach
     for g in range(group.count):
         if g % span == 0:
             average_correlations(&group.members[g], span, False, ward)
@@ -202,6 +203,8 @@ cdef void seed(Group* group, Ward* ward) noexcept nogil:
         else:
             for j in range(group.p):
                 group.members[g].partition[j] = group.members[0].partition[j]
+        for j in range(group.Q * reach):
+            group.members[g].correlations[j] = reach == 1 or j % (group.Q + 1) == 0
     seed_parameters(group, ward)
     rebuild(group)
     sweep(group, False, UNPLACED)

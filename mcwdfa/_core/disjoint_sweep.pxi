@@ -1,35 +1,15 @@
 # Coordinate ascent on V, W and Ψ, given each component's covariance S. A sweep takes each
 # predictor out and puts it back in the block, and with the parameters, that raise the exact
-# likelihood most. With a_k = w_k / ψ_k, three running sums over a block's members,
-#
-#     Σ_k a_k S_kj,     Σ_kl a_k a_l S_kl,     Σ_k a_k w_k,
-#
-# make a candidate cost O(1), a move O(p) and a sweep O(p²).
+# likelihood most. With independent factors a candidate costs O(1), a move O(p) and a sweep O(p²).
 
 from libc.math cimport INFINITY, exp, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 cdef enum:
-    UNPLACED = -1
-    # Subtracting a member that outweighs the rest of its block by this much would cancel.
-    MAX_DOMINANCE = 1000
     HORIZON = 10  # sweeps for which a rate of progress might last
 
 cdef extern from *:
     const double MOVE_MARGIN "1e-10"  # for each row; keeps ties from moving back and forth
-
-
-cdef struct Blocks:  # one component
-    Py_ssize_t p, Q, stride
-    const double* covariance  # (p, stride)
-    double weight
-    Py_ssize_t* partition  # (p,)
-    double* loadings  # (p,)
-    double* uniquenesses  # (p,)
-    double* cross  # (Q, p)
-    double* quadratic  # (Q,)
-    double* precision  # (Q,)
-    Py_ssize_t* sizes  # (Q,)
 
 
 cdef struct Group:  # components that share parameters, or one that shares none
@@ -41,73 +21,19 @@ cdef struct Group:  # components that share parameters, or one that shares none
     const Py_ssize_t* fixed  # (p,) each predictor's block, or UNPLACED where it is free
     Placement* best  # (count,)
     Placement* trial  # (count,)
-    double* scales  # (Q,)
-
-
-cdef inline double variance_of(const Blocks* b, Py_ssize_t j) noexcept nogil:
-    return b.covariance[j * b.stride + j]
-
-
-cdef inline void count_member(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
-    """Add predictor j to the sums of block q, or with a sign of −1 subtract it."""
-    cdef double a = sign * b.loadings[j] / b.uniquenesses[j]
-    b.quadratic[q] += a * (2 * b.cross[q * b.p + j] + a * variance_of(b, j))
-    b.precision[q] += a * b.loadings[j]
-    b.sizes[q] += sign
-    add_scaled(b.cross + q * b.p, b.covariance + j * b.stride, a, b.p)
-
-
-cdef inline void clear_block(Blocks* b, Py_ssize_t q) noexcept nogil:
-    memset(b.cross + q * b.p, 0, b.p * sizeof(double))
-    b.quadratic[q], b.precision[q], b.sizes[q] = 0, 0, 0
-
-
-cdef void take_out(Blocks* b, Py_ssize_t j) noexcept nogil:
-    cdef Py_ssize_t k, q = b.partition[j]
-    if q == UNPLACED:
-        return
-    cdef double own = b.loadings[j] * b.loadings[j] / b.uniquenesses[j]
-    if own < MAX_DOMINANCE * (b.precision[q] - own):
-        count_member(b, j, q, -1)
-        return
-    clear_block(b, q)
-    for k in range(b.p):
-        if b.partition[k] == q and k != j:
-            count_member(b, k, q, 1)
-
-
-cdef inline void put_in(Blocks* b, Py_ssize_t j, const Placement* x) noexcept nogil:
-    b.partition[j], b.loadings[j], b.uniquenesses[j] = x.block, x.w, x.psi
-    count_member(b, j, x.block, 1)
-
-
-cdef inline Placement consider(
-    const Blocks* b, Py_ssize_t j, Py_ssize_t q, double floor
-) noexcept nogil:
-    """Describe predictor j, which is in no block's sums, as a member of block q."""
-    cdef double u = 1 / (1 + b.precision[q])
-    return Placement(
-        q, u, u * b.cross[q * b.p + j], u * u * max(b.quadratic[q], 0.0), variance_of(b, j),
-        floor, b.weight, b.loadings[j], b.uniquenesses[j],
-    )
+    double* work  # (CORRELATION_WORK, Q, reach)
 
 
 cdef double rebuild(Group* group) noexcept nogil:
-    """Make the sums afresh, and return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g) by the chain rule."""
-    cdef Py_ssize_t g, j, q
+    """Make the sums afresh, and return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g)."""
+    cdef Py_ssize_t g
     cdef double total = 0
-    cdef Placement x
     cdef Blocks* b
     for g in range(group.count):
         b = &group.members[g]
-        for q in range(b.Q):
-            clear_block(b, q)
-        for j in range(b.p):
-            q = b.partition[j]
-            if q != UNPLACED:
-                x = consider(b, j, q, 0)
-                total += b.weight * cost(&x)
-                count_member(b, j, q, 1)
+        total += b.weight * count_all(b)
+        if b.reach > 1:
+            total += b.weight * deviance_of_correlations(b, group.work)
     return total
 
 
@@ -128,8 +54,8 @@ cdef Placement place_in_one(
     # No parameters can beat log(S_jj − c²/t) + 1, which rules out most blocks at a glance.
     cdef double to_explain = best.variance - exp(least - 1)
     for q in range(b.Q):
-        cross = b.cross[q * b.p + j]
-        if q != home and cross * cross >= to_explain * b.quadratic[q]:
+        cross = link(b, j, q)
+        if q != home and cross * cross >= to_explain * b.scores[diagonal(b, q)]:
             trial = consider(b, j, q, group.floors[j])
             value = fit_own(&trial, group.shared)
             if value < least:
@@ -168,15 +94,23 @@ cdef void sweep(Group* group, bint move, Py_ssize_t pinned) noexcept nogil:
                 fit_jointly(group.best, group.count, group.shared)
         for g in range(group.count):
             put_in(&group.members[g], j, &group.best[g])
-    # One EM step on two things that no single predictor can change. Both read only the sums.
+    # Then what no single predictor can change.
     if group.shared.isotropic:
         fit_isotropic(group)
-    rescale_factors(group)
+    if group.members.reach == 1:
+        rescale_factors(group)  # part of the same EM step, so it reads the same sums
+        return
+    if group.shared.isotropic:
+        rebuild(group)
+    if group.shared.loadings and group.shared.partition:
+        fit_correlations(group.members, group.count, True, group.work)
+    else:
+        for g in range(group.count):
+            fit_correlations(&group.members[g], 1, not group.shared.loadings, group.work)
 
 
 cdef inline double factor_second_moment(const Blocks* b, Py_ssize_t q) noexcept nogil:
-    cdef double u = 1 / (1 + b.precision[q])
-    return u + u * u * max(b.quadratic[q], 0.0)
+    return b.posterior[diagonal(b, q)] + max(b.scores[diagonal(b, q)], 0.0)
 
 
 cdef void fit_isotropic(Group* group) noexcept nogil:
@@ -189,9 +123,10 @@ cdef void fit_isotropic(Group* group) noexcept nogil:
         group.trial[g].psi = 0
         for j in range(b.p):
             q, w = b.partition[j], b.loadings[j]
+            find_links(b, j)
             group.trial[g].psi += (
                 variance_of(b, j)
-                - 2 * w * b.cross[q * b.p + j] / (1 + b.precision[q])
+                - 2 * w * link(b, j, q)
                 + w * w * factor_second_moment(b, q)
             ) / (group.shape[j] * b.p)
         pooled += b.weight * group.trial[g].psi
@@ -224,9 +159,9 @@ cdef void rescale_factors(Group* group) noexcept nogil:
                 for k in range(span):
                     total += b[k].weight * factor_second_moment(&b[k], q)
                     weight += b[k].weight
-                group.scales[q] = sqrt(total / weight)
+                group.work[q] = sqrt(total / weight)
         for j in range(group.p):
-            b.loadings[j] *= group.scales[b.partition[j]]
+            b.loadings[j] *= group.work[b.partition[j]]
 
 
 cdef double ascend(

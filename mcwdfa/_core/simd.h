@@ -3,14 +3,17 @@
 
 #if defined(__AVX512F__)
 #define LANES 8
+#define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
 #define LOW_HALVES 0, 8, 1, 9, 2, 10, 3, 11
 #define HIGH_HALVES 4, 12, 5, 13, 6, 14, 7, 15
 #elif defined(__AVX2__)
 #define LANES 4
+#define LANE_NUMBERS 0, 1, 2, 3
 #define LOW_HALVES 0, 4, 1, 5
 #define HIGH_HALVES 2, 6, 3, 7
 #else
 #define LANES 2
+#define LANE_NUMBERS 0, 1
 #define LOW_HALVES 0, 2
 #define HIGH_HALVES 1, 3
 #endif
@@ -36,6 +39,7 @@ typedef float loose_floats __attribute__((vector_size(4 * LANES), aligned(4)));
 #define CYTHON_INLINE inline __attribute__((always_inline))
 
 static inline vec splat(double x) { return x - (vec){0}; }
+static inline vec lane_numbers(void) { return (vec){LANE_NUMBERS}; }
 static inline vec load(const double *from) { return *(const loose_doubles *)from; }
 static inline void store(double *to, vec x) { *(loose_doubles *)to = x; }
 static inline vec zip_low(vec a, vec b) { return SHUFFLE(a, b, LOW_HALVES); }

@@ -11,6 +11,7 @@ cdef extern from "simd.h" nogil:
         PANEL
         TILE
     vec splat(double x)
+    vec lane_numbers()
     vec load(const double* source)
     vec load_floats(const float* source)
     void store(double* target, vec x)
@@ -85,6 +86,26 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexc
     for j in range(n_whole, count):
         total += a[j] * b[j]
     return total
+
+
+cdef inline void multiply_squares(
+    const double* left, const double* right, Py_ssize_t n, double* out
+) noexcept nogil:
+    """out = left · right, for small n × n matrices."""
+    cdef Py_ssize_t i, j, k
+    cdef vec sums
+    cdef double total
+    for i in range(n):
+        for j in range(n // LANES):
+            sums = splat(0.0)
+            for k in range(n):
+                sums += load(right + k * n + j * LANES) * left[i * n + k]
+            store(out + i * n + j * LANES, sums)
+        for j in range(n // LANES * LANES, n):
+            total = 0
+            for k in range(n):
+                total += right[k * n + j] * left[i * n + k]
+            out[i * n + j] = total
 
 
 cdef inline void transpose_block(

@@ -24,6 +24,10 @@ class Structure(ABC, Generic[Record]):
     def seed(self, moments: Moments) -> Record:
         """Return a first guess at the parameters."""
 
+    def adopt(self, record: Record) -> Record:
+        """Return a copy of the parameters of this structure, or of one nested in it, as its own."""
+        return record.copy()
+
     @abstractmethod
     def refine(self, moments: Moments, record: Record, effort: float, tol: float) -> None:
         """Raise the likelihood, in place: cycle 2 of AECM.
@@ -65,13 +69,20 @@ class Structure(ABC, Generic[Record]):
         """Return what that penalty subtracts from the log-likelihood."""
         return 0.0
 
+    def restrictions(self) -> frozenset[str]:
+        """Return the constraints that bind. A structure with more of them is nested in this one.
+
+        Those that need two components to bind are named "shared" something.
+        """
+        return frozenset()
+
     def log_n_choices(self, n_components: int) -> float:
         """Return the log of the number of discrete structures that a fit chooses among."""
         return 0.0
 
 
 class FactorStructure(Structure[Record]):
-    """A structure of the form C = Λ Λ' + Ψ."""
+    """A structure of the form C = Λ Φ Λ' + Ψ."""
 
     @abstractmethod
     def factors(self, record: Record) -> tuple[Floats, Floats]:
@@ -83,11 +94,12 @@ class FactorStructure(Structure[Record]):
         return np.tile(np.eye(Q), (G, 1, 1))
 
     def score_coefficients(self, record: Record) -> Floats:
-        """Return (I + Λ' Ψ⁻¹ Λ)⁻¹ Λ' Ψ⁻¹, (G, Q, p), which maps x − μ to the factors' mean."""
+        """Return (Φ⁻¹ + Λ' Ψ⁻¹ Λ)⁻¹ Λ' Ψ⁻¹, (G, Q, p), which maps x − μ to the factors' mean."""
         loadings, uniquenesses = self.factors(record)
-        weighted = (loadings / uniquenesses[:, :, None]).mT
-        precision = np.eye(loadings.shape[2]) + weighted @ loadings
-        return np.ascontiguousarray(np.linalg.solve(precision, weighted), float)
+        weighted, correlations = (loadings / uniquenesses[:, :, None]).mT, self.correlations(record)
+        # As Φ (I + Λ' Ψ⁻¹ Λ Φ)⁻¹ Λ' Ψ⁻¹, since Φ may be singular.
+        system = np.eye(loadings.shape[2]) + weighted @ loadings @ correlations
+        return np.ascontiguousarray(correlations @ np.linalg.solve(system, weighted), float)
 
 
 def has_collapsed_factors(

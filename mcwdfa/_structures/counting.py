@@ -24,19 +24,23 @@ def log_n_partitions(n_free: int, n_blocks: int, n_unnamed: int) -> float:
 
 
 def count_unidentified(
-    partition: Indices, n_factors: int, own_loadings: bool, own_uniquenesses: bool, isotropic: bool
+    partition: Indices, n_factors: int, own_loadings: bool, own_uniquenesses: bool, isotropic: bool, correlated: bool
 ) -> int:
-    """Return the number of directions in (W, Ψ) that leave every covariance unchanged.
+    """Return the number of directions in (W, Ψ, Φ) that leave every covariance unchanged.
 
     In a block of three or more, the covariances fix every loading. In a pair, one loading can
     grow as the other shrinks, and a lone predictor's is free, provided that Ψ can make up the
-    variances. Shared parameters tie those freedoms together across the components.
+    variances. Shared parameters tie those freedoms together across the components. Correlated
+    factors leave only the lone predictor free.
     """
     G, p = partition.shape
     if isotropic:
         return 0 if n_factors < p else G if own_loadings and own_uniquenesses else 1
     blocks = partition + n_factors * np.arange(G)[:, None]
     sizes = np.bincount(blocks.ravel())
+    if correlated:
+        alone = sizes[blocks] == 1
+        return int(np.count_nonzero(alone if own_loadings and own_uniquenesses else alone.all(0)))
     if (own_loadings and own_uniquenesses) or sizes.min() > 2:
         return int(np.count_nonzero(sizes <= 2))
 

@@ -118,3 +118,11 @@ class Dense(FactorStructure[Factors]):
         if self.shared_loadings:
             return min(each_loadings, saturated - each_uniquenesses) + n_uniquenesses
         return min(G * each_loadings + n_uniquenesses, G * saturated)
+
+    def restrictions(self) -> frozenset[str]:
+        in_force = {
+            "shared Λ": self.shared_loadings,
+            "shared Ψ": self.shared_uniquenesses,
+            "isotropic": self.isotropic,
+        }
+        return frozenset(name for name in in_force if in_force[name])

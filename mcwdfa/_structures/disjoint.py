@@ -1,6 +1,6 @@
-"""Disjoint factors: C = W V V' W + Ψ, one rank-one-plus-diagonal block for each factor."""
+"""Disjoint factors: C = W V Φ V' W + Ψ, with each predictor loading on one factor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
-from .._validation import check_codes
+from .._validation import check_codes, check_flag
 from .base import FactorStructure, has_collapsed_factors
 from .counting import count_unidentified, log_n_partitions
 
@@ -20,6 +20,7 @@ class Blocks(PerComponent):
     partition: Indices  # (G, p) V, as each predictor's factor
     loadings: Floats  # (G, p) the diagonal of W
     uniquenesses: Floats  # (G, p) the diagonal of Ψ
+    correlations: Floats  # (G, Q, Q) Φ, or (G, Q, 1) its diagonal for independent factors
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,13 @@ class Disjoint(FactorStructure[Blocks]):
     shared_loadings: bool = False
     shared_uniquenesses: bool = False
     isotropic: bool = False
+    correlated: bool = False
 
     @classmethod
     def for_columns(
-        cls, columns: Columns, n_factors: int, partition: Any, *constraints: bool
+        cls, columns: Columns, n_factors: int, partition: Any, correlated: Any, *constraints: bool
     ) -> Self:
-        """Check a user's choices against the columns. `constraints` are the last four fields."""
+        """Check a user's choices against the columns. `constraints` are a model code's last four."""
         columns.check_n_factors(n_factors)
         fixed = np.full(columns.n_predictors, -1)
         if partition is not None:
@@ -60,17 +62,26 @@ class Disjoint(FactorStructure[Blocks]):
                     "few free (-1) to fill them."
                 )
         isotropic = bool(constraints) and constraints[-1]
-        return cls(n_factors, *columns.uniqueness_limits(isotropic), fixed, *constraints)
+        check_flag(correlated, "correlated")
+        structure = cls(n_factors, *columns.uniqueness_limits(isotropic), fixed, *constraints)
+        return replace(structure, correlated=bool(correlated) and n_factors > 1)
 
     @property
     def shares_parameters(self) -> bool:
         return self.shared_partition or self.shared_loadings or self.shared_uniquenesses
 
     def seed(self, moments: Moments) -> Blocks:
-        shape = (len(moments.weights), len(self.floors))
-        blocks = Blocks(np.zeros(shape, np.intp), np.zeros(shape), np.zeros(shape))
+        G, p, Q = len(moments.weights), len(self.floors), self.n_factors
+        links = np.zeros((G, Q, Q if self.correlated else 1))
+        blocks = Blocks(np.zeros((G, p), np.intp), np.zeros((G, p)), np.zeros((G, p)), links)
         kernels.BlockSolver(self, moments, blocks).seed()
         return blocks
+
+    def adopt(self, record: Blocks) -> Blocks:
+        record = record.copy()
+        if self.correlated:
+            record.correlations = self.correlations(record)
+        return record
 
     def refine(self, moments: Moments, record: Blocks, effort: float, tol: float) -> None:
         rows_per_sweep = 1000 + 10 * self.n_factors + len(self.floors)
@@ -89,6 +100,11 @@ class Disjoint(FactorStructure[Blocks]):
 
     def factors(self, record: Blocks) -> tuple[Floats, Floats]:
         return np.where(self._members(record), record.loadings[:, :, None], 0), record.uniquenesses
+
+    def correlations(self, record: Blocks) -> Floats:
+        if record.correlations.shape[2] == 1:
+            return super().correlations(record)
+        return record.correlations.copy()
 
     def _members(self, record: Blocks) -> np.ndarray:
         return record.partition[:, :, None] == np.arange(self.n_factors)
@@ -110,15 +126,25 @@ class Disjoint(FactorStructure[Blocks]):
             record.loadings *= np.copysign(1.0, record.loadings[0, sizes[0].argmax()])
         else:
             record.loadings *= signs[components, record.partition]
+            if self.correlated:
+                record.correlations *= signs[:, :, None] * signs[:, None]
 
         free = np.setdiff1d(np.arange(Q), self.fixed) if self.fixed.max() >= 0 else np.arange(Q)
         numbers = np.tile(np.arange(Q), (G, 1))
         numbers[:, free] = free[members.argmax(axis=1)[:, free].argsort(axis=1).argsort(axis=1)]
         record.partition = numbers[components, record.partition]
+        if self.correlated:
+            order = numbers.argsort(axis=1)
+            record.correlations = record.correlations[
+                components[:, None], order[:, :, None], order[:, None]
+            ]
         return record
 
     def _balance_small_blocks(self, record: Blocks) -> None:
-        """Give a pair equal standardised loadings, and a lone predictor all of its factor."""
+        """Give a lone predictor all of its factor, and a pair equal standardised loadings.
+
+        Correlations with other factors identify a pair's loadings, which then stay as they are.
+        """
         G, Q = len(record.partition), self.n_factors
         blocks = record.partition + Q * np.arange(G)[:, None]
         sizes = np.bincount(blocks.ravel(), minlength=G * Q)[blocks]
@@ -129,9 +155,15 @@ class Disjoint(FactorStructure[Blocks]):
         np.multiply.at(correlations, blocks, np.abs(record.loadings) / np.sqrt(variances))
         uniquenesses = np.where(sizes == 1, self.floors, variances * (1 - correlations[blocks]))
         blocked = np.bincount(blocks[uniquenesses < self.floors], minlength=G * Q)[blocks]
-        change = (sizes <= 2) & (blocked == 0)
+        change = (sizes <= (1 if self.correlated else 2)) & (blocked == 0)
         shares = np.where(sizes == 1, 1 - self.floors / variances, correlations[blocks])
         loadings = np.copysign(np.sqrt(variances * np.maximum(shares, 0)), record.loadings)
+        if self.correlated:
+            change &= loadings != 0
+            dilution = np.ones((G, Q))
+            dilution.flat[blocks[change]] = record.loadings[change] / loadings[change]
+            record.correlations *= dilution[:, :, None] * dilution[:, None]
+            record.correlations[:, range(Q), range(Q)] = 1
         record.uniquenesses[change], record.loadings[change] = (
             uniquenesses[change],
             loadings[change],
@@ -146,10 +178,26 @@ class Disjoint(FactorStructure[Blocks]):
         own_uniquenesses = G == 1 or not self.shared_uniquenesses
         n_loadings = p * (G if own_loadings else 1)
         n_uniquenesses = (1 if self.isotropic else p) * (G if own_uniquenesses else 1)
+        Q, n_correlations = self.n_factors, 0
+        if self.correlated:
+            n_matrices = 1 if self.shared_partition and self.shared_loadings else G
+            n_correlations = n_matrices * Q * (Q - 1) // 2
         unidentified = count_unidentified(
-            record.partition, self.n_factors, own_loadings, own_uniquenesses, self.isotropic
+            record.partition, Q, own_loadings, own_uniquenesses, self.isotropic, self.correlated
         )
-        return n_loadings + n_uniquenesses - unidentified
+        return n_loadings + n_uniquenesses + n_correlations - unidentified
+
+    def restrictions(self) -> frozenset[str]:
+        one_partition = self.log_n_choices(1) == 0
+        in_force = {
+            "shared V": self.shared_partition or one_partition,
+            "shared W": self.shared_loadings,
+            "shared Ψ": self.shared_uniquenesses,
+            "shared Φ": not self.correlated or (self.shared_partition and self.shared_loadings),
+            "isotropic": self.isotropic,
+            "independent": not self.correlated,
+        }
+        return frozenset(name for name in in_force if in_force[name])
 
     def log_n_choices(self, n_components: int) -> float:
         n_free = int(np.count_nonzero(self.fixed < 0))
