@@ -17,8 +17,11 @@ __all__ = [
     "CWFA",
     "CWM",
     "MCWDFA",
-    "CollapseWarning", "CorrelatedFactorsWarning", "GridEdgeWarning", "ModelSearch",
+    "CollapseWarning",
+    "CorrelatedFactorsWarning",
     "DisjointFactorAnalysis",
+    "GridEdgeWarning",
+    "ModelSearch",
     "datasets",
     "show_config",
 ]

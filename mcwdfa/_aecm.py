@@ -1,5 +1,10 @@
-"""The AECM loop: update the parameters from the moments, then pass over the data for new ones."""
+"""The AECM loop: update the parameters from the moments, then pass over the data for new ones.
 
+When that crawls, the moments are extrapolated along their last change (Nesterov's momentum). A step
+that would lower the objective is not taken, so it still never falls.
+"""
+
+from collections import deque
 from collections.abc import Callable
 from math import inf
 from typing import Any
@@ -7,8 +12,11 @@ from typing import Any
 import numpy as np
 
 from ._model import Model
-from ._records import Floats, Indices, Parameters
+from ._records import Floats, Indices, Moments, Parameters
 from ._source import NEGLIGIBLE, ArraySource
+
+_CRAWL = 0.75  # a gain this close to the one before it, for three steps, starts the momentum
+_WINDOW = 10  # steps over which an accelerated run must have stalled
 
 
 class Run:
@@ -19,47 +27,39 @@ class Run:
     log_likelihood: float
 
     def __init__(self, model: Model, source: ArraySource, negligible: float = NEGLIGIBLE) -> None:
-        self.model, self.source, self.negligible = model, source, negligible
-        self.tracker = source.tracker(model.n_components)
-        self.moments = self.tracker.moments
-        self.history: list[float] = []
+        self.source, self.negligible = source, negligible
+        self._tracker = source.tracker(model.n_components)
+        self.moments = self._tracker.moments  # under the current parameters
         self.covariance: Any = None
-        self._smooth_since = 0  # gains from before a jump say nothing of those after it
+        self.change_model(model)
+
+    def change_model(self, model: Model) -> None:
+        """Go on under another objective, with a new history."""
+        self.model = model
+        self.history: list[float] = []
+        self._start_over()
 
     def start_from_memberships(self, memberships: Floats | Indices, covariance: Any = None) -> None:
         """Start from given memberships, and from a guess at the covariances unless given one."""
-        self.tracker.assign(memberships)
+        self._tracker.assign(memberships)
+        self.moments = self._tracker.moments
         self.covariance = covariance or self.model.structure.seed(self.moments)
 
     def start_from_parameters(self, parameters: Parameters) -> None:
         """Start from the responsibilities under given parameters."""
-        self.tracker.scan(self.model.mixture(parameters), self.negligible)
+        self._tracker.scan(self.model.mixture(parameters), self.negligible)
+        self.moments = self._tracker.moments
         self.covariance = self.model.structure.adopt(parameters.covariance)
-
-    def step(self, tol: float) -> None:
-        """Run one iteration. Its inner steps stop at gains below `tol`."""
-        source = self.source
-        self.parameters = self.model.update(
-            self.moments, self.covariance, source.total_weight, tol, source.workers
-        )
-        self.log_likelihood = self.tracker.scan(
-            self.model.mixture(self.parameters), self.negligible
-        )
-        self.history.append(self.log_likelihood - self.model.penalty_of(self.parameters))
 
     def climb(self, n_steps: int, tol: float, on_step: Callable[[], Any] | None = None) -> bool:
         """Iterate up to `n_steps` times; return whether less than `tol` was left to gain."""
         for _ in range(n_steps):
-            self.step(tol / 10)
+            self._step(tol / 10)
             if on_step is not None:
                 on_step()
-            if tol > 0 and remaining_gain(self.history[self._smooth_since :][-3:]) < tol:
+            if self._remaining_gain() < tol:
                 return True
         return False
-
-    def change_model(self, model: Model) -> None:
-        """Go on under another objective, with a new history."""
-        self.model, self.history, self._smooth_since = model, [], 0
 
     def jump(self, rounds: int, tol: float, rng: np.random.Generator) -> bool:
         """Look for better covariances than local steps can reach; return whether there were any.
@@ -69,7 +69,8 @@ class Run:
         trial = self.covariance.copy()
         gained = self.model.structure.jump(self.moments, trial, rounds, tol, rng) > tol
         if gained:
-            self.covariance, self._smooth_since = trial, len(self.history)
+            self.covariance = trial
+            self._start_over()
         return gained
 
     @property
@@ -82,13 +83,52 @@ class Run:
         """Whether the objective is owed to a degenerate component."""
         return self.model.is_collapsed(self.moments, self.parameters)
 
+    def _start_over(self) -> None:
+        """Forget the gains and the momentum, which say nothing of what follows a jump."""
+        self._gains: deque[float] = deque(maxlen=_WINDOW)
+        self._last = -inf
+        self._earlier: Moments | None = None
+        self._n_pushes = -1  # steps with momentum since it last failed; −1 until the run crawls
 
-def remaining_gain(objectives: list[float]) -> float:
-    """Estimate the last step's gain and all that would follow it, by Aitken's extrapolation."""
-    if len(objectives) < 2:
-        return inf
-    gain = objectives[-1] - objectives[-2]
-    if gain <= 1e-14 * abs(objectives[-1]):
-        return 0.0
-    earlier_gain = objectives[-2] - objectives[-3] if len(objectives) > 2 else 0.0
-    return gain / (1 - gain / earlier_gain) if gain < earlier_gain else inf
+    def _step(self, tol: float) -> None:
+        """Run one iteration, whose inner steps stop at gains below `tol`."""
+        model, source, moments, covariance = self.model, self.source, self.moments, self.covariance
+        if self._n_pushes >= 0:
+            self.moments = moments.copy()  # the pass will overwrite the tracker's
+            if self._earlier is not None:
+                momentum = (self._n_pushes + 1) / (self._n_pushes + 3)
+                moments, covariance = (
+                    moments.extrapolated(self._earlier, momentum),
+                    covariance.copy(),
+                )
+        parameters = model.update(moments, covariance, source.total_weight, tol, source.workers)
+        log_likelihood = self._tracker.scan(model.mixture(parameters), self.negligible)
+        objective = log_likelihood - model.penalty_of(parameters)
+
+        if self._earlier is not None and not objective >= self._last:
+            self._earlier, self._n_pushes, objective = None, 0, self._last
+        else:
+            if self._n_pushes >= 0:
+                self._earlier, self._n_pushes = self.moments, self._n_pushes + 1
+            self.parameters, self.log_likelihood = parameters, log_likelihood
+            self.moments, self.covariance = self._tracker.moments, covariance
+            self._gains.append(objective - self._last)
+        self._last = objective
+        self.history.append(objective)
+        gains = self._gains
+        if self._n_pushes < 0 and len(gains) > 3:
+            crawling = (
+                gains[-1] > _CRAWL * gains[-2] > _CRAWL**2 * gains[-3] > _CRAWL**3 * gains[-4]
+            )
+            self._n_pushes += crawling and gains[-4] > 0
+
+    def _remaining_gain(self) -> float:
+        """Estimate the last gain and all that would follow it."""
+        gains = self._gains
+        if gains[-1] <= 1e-14 * abs(self._last):
+            return 0.0
+        if self._n_pushes >= 0:
+            return sum(gains)
+        if len(gains) < 3 or gains[-1] >= gains[-2]:
+            return inf
+        return gains[-1] / (1 - gains[-1] / gains[-2])  # Aitken's extrapolation

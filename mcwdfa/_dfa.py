@@ -97,7 +97,9 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         settings = Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
         rng = check.check_random_state(self.random_state)
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
-            structure = Disjoint.for_columns(source.columns, self.n_factors, self.partition, self.correlated)
+            structure = Disjoint.for_columns(
+                source.columns, self.n_factors, self.partition, self.correlated
+            )
             fit = fit_model(Model(1, structure, np.empty(0)), source, settings, rng).canonical()
         warn_about(fit, settings)
         validate_data(self, X, skip_check_array=True)

@@ -57,6 +57,10 @@ class FactorModel(ClusterWeightedModel):
         columns = self._fit.columns
         loadings, uniquenesses = self.loadings_[component], self.uniquenesses_[component]
         deviations = draw_from_factors(
-            loadings[columns.kept], uniquenesses[columns.kept], self._correlations[component], size, rng
+            loadings[columns.kept],
+            uniquenesses[columns.kept],
+            self._correlations[component],
+            size,
+            rng,
         )
         return columns.unstandardise(deviations / columns.scale[: columns.n_predictors])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ._aecm import Run
+from ._columns import Columns
 from ._fit import Fit
 from ._fitting import Settings, finish, fit_model
 from ._limits import check_enough_rows
@@ -13,7 +14,6 @@ from ._model import Model
 from ._records import Floats, Parameters, Rows
 from ._source import ArraySource
 from ._threads import Workers, single_threaded_blas
-from ._columns import Columns
 from ._tuning import Tuner
 
 _TRIAL_STEPS = 2
@@ -76,7 +76,11 @@ class Problem:
             return [Solution.of(fit_model(m, source, self.settings, rng), source) for m in ends]
 
     def fit_family(
-        self, models: Sequence[Model], known: Sequence[Solution], hints: Sequence[Solution], seed: int
+        self,
+        models: Sequence[Model],
+        known: Sequence[Solution],
+        hints: Sequence[Solution],
+        seed: int,
     ) -> dict[Restrictions, Solution]:
         """Fit models of one size, from solutions `known` for some and `hints` with the same G."""
         with Workers(self.n_threads) as workers, single_threaded_blas():
@@ -93,7 +97,7 @@ class _Family:
     def fit(
         self, models: Sequence[Model], known: Sequence[Solution], hints: Sequence[Solution]
     ) -> dict[Restrictions, Solution]:
-        """Go from the most constrained model to the freest, so that none ends below a nested one."""
+        """Go from the most constrained model to the freest: none then ends below a nested one."""
         by_restrictions = {model.restrictions(): model for model in models}
         solutions = {solution.model.restrictions(): solution for solution in known}
         guide = known[0]
@@ -130,5 +134,7 @@ class _Family:
                 break
         floor = max((solution.log_likelihood for solution in nested), default=-np.inf)
         # A sound optimum below a nested model's is not this model's maximum: the collapse stands.
-        usable = not fits[-1].collapsed and (self.settings.alpha != 0 or fits[-1].log_likelihood > floor - 1e-6)
+        usable = not fits[-1].collapsed and (
+            self.settings.alpha != 0 or fits[-1].log_likelihood > floor - 1e-6
+        )
         return Solution.of(fits[-1] if usable else fits[0], self.source)

@@ -17,7 +17,7 @@ from ._tuning import Tuner
 
 # Criteria need only be compared, so cells stop well before the winner does.
 _CELL_TOL = 0.01
-_MAX_POLISHED = 3
+_MAX_POLISHED = 8
 
 Size = tuple[int, int]  # G and Q
 
@@ -61,7 +61,8 @@ class Grid:
     def fit(self, n_jobs: int, on_task: Callable[[], Any]) -> None:
         """Scout every size, and then fit its family of models. That is two tasks for each."""
         sizes = sorted(self.families, reverse=True)  # the slowest first
-        problem = replace(self.problem, n_threads=max(1, self.problem.n_threads // min(n_jobs, len(sizes))))
+        n_jobs = max(1, min(n_jobs, len(sizes)))
+        problem = replace(self.problem, n_threads=max(1, self.problem.n_threads // n_jobs))
 
         def run(task: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Iterator[Any]:
             jobs = [delayed(task)(*each, int(self.rng.integers(2**63))) for each in arguments]
@@ -88,39 +89,43 @@ class Grid:
 
     def winner(self) -> tuple[Cell, Fit]:
         """Return the best cell, fitted as thoroughly as an estimator would fit it alone."""
-        polished: dict[int, Fit] = {}
-        while True:
-            ranks = [
-                (outcome.collapsed, outcome.criteria[self.criterion], index)
-                for index, outcome in enumerate(map(self.outcome, self.cells))
-                if isinstance(outcome, Solution)
-            ]
-            if not ranks:
-                raise ValueError(f"No cell could be fitted. The first: {self.outcome(self.cells[0])}")
-            index = min(ranks)[2]
-            if index in polished:
-                return self.cells[index], polished[index]
-            polished = {index: self._polish(self.cells[index], search=self._n_polished < _MAX_POLISHED)}
+        cell = self._best_cell()
+        for _ in range(_MAX_POLISHED):  # polishing one cell can put another ahead
+            fit = self._polish(cell)
+            polished, cell = cell, self._best_cell()
+            if cell is polished:
+                break
+        return polished, fit
 
-    _n_polished = 0
+    def _best_cell(self) -> Cell:
+        ranks = [
+            (outcome.collapsed, outcome.criteria[self.criterion], index)
+            for index, outcome in enumerate(map(self.outcome, self.cells))
+            if isinstance(outcome, Solution)
+        ]
+        if not ranks:
+            raise ValueError(f"No cell could be fitted. The first: {self.outcome(self.cells[0])}")
+        return self.cells[min(ranks)[2]]
 
-    def _polish(self, cell: Cell, search: bool) -> Fit:
-        self._n_polished += 1
-        model, solution, source = cell.model, self.outcome(cell), self.source
-        assert isinstance(model, Model) and isinstance(solution, Solution)
+    def _polish(self, cell: Cell) -> Fit:
+        """Keep the better of the cell's solution, run to the end, and a whole search's."""
+        model, rough, source = cell.model, self.outcome(cell), self.source
+        assert isinstance(model, Model)
+        assert isinstance(rough, Solution)
         run = Run(model, source)
-        run.start_from_parameters(solution.parameters)
+        run.start_from_parameters(rough.parameters)
         tuner = Tuner(source, self.settings.alpha, model.n_components)
-        fits = [finish(run, tuner, self.settings, self.rng)]
-        if search:
-            fits.append(fit_model(model, source, self.settings, self.rng))
-        solutions = [Solution.of(fit, source) for fit in fits]
-        best = min(range(len(fits)), key=lambda k: (fits[k].collapsed, solutions[k].criteria["aic"]))
-        family, key = self.solutions[cell.size], model.restrictions()
-        family[key] = solutions[best]
-        if not fits[best].collapsed:
-            self._pass_on(cell.size, key, gained=solutions[best].log_likelihood - solution.log_likelihood)
-        return fits[best]
+        fits = [
+            finish(run, tuner, self.settings, self.rng),
+            fit_model(model, source, self.settings, self.rng),
+        ]
+        fit = min(fits, key=lambda fit: (fit.collapsed, -fit.history[-1]))
+        self.solutions[cell.size][model.restrictions()] = Solution.of(fit, source)
+        if not fit.collapsed:
+            self._pass_on(
+                cell.size, model.restrictions(), fit.log_likelihood - rough.log_likelihood
+            )
+        return fit
 
     def _pass_on(self, size: Size, key: Restrictions, gained: float) -> None:
         """Refit the models that an improved one could improve, or has overtaken."""
@@ -130,7 +135,10 @@ class Grid:
             model
             for other, model in self.families[size].items()
             if other != key
-            and (gained > 1 or (other < key and family[other].log_likelihood < improved.log_likelihood))
+            and (
+                gained > 1
+                or (other < key and family[other].log_likelihood < improved.log_likelihood)
+            )
         ]
         if models:
             known = [improved, *(family[other] for other in family if other != key)]
@@ -144,6 +152,8 @@ def _hints(size: Size, scouted: dict[Size, list[Solution]]) -> list[Solution]:
     """Return the clusterings found for the same G: constrained, and at the nearest other Q."""
     if size[0] == 1:
         return []
-    others = sorted((s for s in scouted if s[0] == size[0] and s != size), key=lambda s: abs(s[1] - size[1]))
+    others = sorted(
+        (s for s in scouted if s[0] == size[0] and s != size), key=lambda s: abs(s[1] - size[1])
+    )
     hints = scouted[size][1:] + [scouted[other][0] for other in others[:4]]
     return [hint for hint in hints if not hint.collapsed]

@@ -91,7 +91,9 @@ class MCWDFA(FactorModel):
 
     def _build_model(self, columns: Columns) -> Model:
         shared_noise, *constraints = check.check_model_code(self.model, self._CHOICES)
-        structure = Disjoint.for_columns(columns, self.n_factors, self.partition, self.correlated, *constraints)
+        structure = Disjoint.for_columns(
+            columns, self.n_factors, self.partition, self.correlated, *constraints
+        )
         return Model(self.n_components, structure, columns.noise_floors, shared_noise)
 
     def _publish_covariances(self, fit: Fit) -> None:

@@ -32,7 +32,7 @@ class Model:
         return np.zeros(self.n_components) if self.shrinkage is None else self.shrinkage.penalties
 
     def restrictions(self) -> frozenset[str]:
-        """Return the constraints that bind: a model of the same size with more is nested in this."""
+        """Return the constraints that bind. One of the same size with more is nested in this."""
         names = self.structure.restrictions() | ({"shared Σ"} if self.shared_noise else set())
         return frozenset(
             name for name in names if self.n_components > 1 or not name.startswith("shared")

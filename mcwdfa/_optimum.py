@@ -34,7 +34,7 @@ _MAX_WORK = 1e10  # multiplications in one iteration, times attempts
 _THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
 _PATIENCE_PER_ROUGHNESS = 6  # attempts, for each unit of log-likelihood
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
-_HORIZON = 10  # iterations for which a rate of progress might last
+_HORIZON = 5  # legs for which a rate of progress might last
 
 
 def search_sample(source: ArraySource, n_components: int, rng: np.random.Generator) -> ArraySource:
@@ -79,7 +79,9 @@ class _Search:
 
     def explore(self, thorough: bool) -> None:
         budget = min(max(_MAX_WORK / self.work, 12), _MAX_ATTEMPTS)
-        while self.n_confirmations < 2 and self.n_attempts < min(_MAX_FRESH, budget / 2):
+        n_fresh = min(_MAX_FRESH if thorough else _MAX_FRESH / 2, budget / 2)
+        patience = (3 + 2 * self.model.n_components) * (2 if thorough else 1)
+        while self.n_confirmations < 2 and self.n_attempts < n_fresh:
             self.launch(_FRESH)
         if self.n_confirmations >= 2:
             while thorough and self.n_attempts < budget and self.launch([Moves.release] * 2):
@@ -88,7 +90,7 @@ class _Search:
         changes, n_idle = cycle(_CHANGES), 0
         while self.n_attempts < budget:
             roughness = median(self.deviations) if thorough and self.deviations else 0
-            if n_idle >= 6 + 4 * self.model.n_components + _PATIENCE_PER_ROUGHNESS * roughness:
+            if n_idle >= patience + _PATIENCE_PER_ROUGHNESS * roughness:
                 return
             size = min(2 + 2 * (self.n_attempts // 32), 8)
             n_idle = 0 if self.launch(list(islice(changes, size))) else n_idle + size
@@ -125,11 +127,11 @@ class _Search:
                 break
             if is_new and run.jump(0, ATTEMPT_TOL, rng):
                 continue
-            hopeless = run.objective + _HORIZON * (run.objective - run.history[-2]) < target
+            hopeless = run.objective + _HORIZON * (run.objective - run.history[-_LEG:][0]) < target
             if (converged or hopeless) and not run.jump(1, ATTEMPT_TOL, rng):
                 break
         if (not run.is_collapsed, run.objective - _AGREEMENT) > self.pool.best_rank:
             run.negligible = NEGLIGIBLE  # rows that are skipped can hide a collapse
-            run.step(ATTEMPT_TOL)
+            run.change_model(self.model)
             run.climb(_LEG * _MAX_LEGS, ATTEMPT_TOL)
         return Optimum(run.objective, not run.is_collapsed, run.parameters, self.model, self.source)

@@ -70,6 +70,15 @@ class Moments(PerComponent):
     means: Floats  # (G, d)
     covariances: Floats  # (G, d, d)
 
+    def extrapolated(self, earlier: "Moments", momentum: float) -> "Moments":
+        """Return these moments, carried on by a share of their change since the earlier ones."""
+        weights = self.weights + momentum * (self.weights - earlier.weights)
+        return Moments(
+            np.maximum(weights, self.weights / 2),
+            self.means + momentum * (self.means - earlier.means),
+            self.covariances + momentum * (self.covariances - earlier.covariances),
+        )
+
     def pooled(self) -> "Moments":
         """Return the moments of all the components together, as one component."""
         total = self.weights.sum(keepdims=True)

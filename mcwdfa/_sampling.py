@@ -38,7 +38,11 @@ def draw_gaussian(covariance: Floats, size: int, rng: np.random.Generator) -> Fl
 
 
 def draw_from_factors(
-    loadings: Floats, uniquenesses: Floats, correlations: Floats, size: int, rng: np.random.Generator
+    loadings: Floats,
+    uniquenesses: Floats,
+    correlations: Floats,
+    size: int,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return centred rows with covariance Λ Φ Λ' + Ψ."""
     unique = rng.standard_normal((size, len(uniquenesses))) * np.sqrt(uniquenesses)

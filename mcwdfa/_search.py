@@ -238,7 +238,9 @@ def _tabulate(grid: Grid) -> dict[str, np.ndarray]:
         if isinstance(outcome, Solution):
             figures = [outcome.log_likelihood, outcome.n_parameters]
             figures += [outcome.criteria[name] for name in _CRITERIA]
-            status = "collapsed" if outcome.collapsed else "ok" if outcome.converged else "not converged"
+            status = (
+                "collapsed" if outcome.collapsed else "ok" if outcome.converged else "not converged"
+            )
         else:
             figures, status = [np.nan] * 5, outcome
         table.append([*(_AXES | cell.parameters).values(), *figures, status])

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ._aecm import Run
+from ._columns import VARIANCE_FLOOR
 from ._model import Model
-from ._records import Moments
+from ._records import Floats, Moments
 from ._shrinkage import Shrinkage, shrink_toward_pooled, shrink_toward_zero
 from ._source import ArraySource
 
@@ -58,12 +59,13 @@ class Tuner:
             return
         run.change_model(self._tuned(run.model, run.moments))
         for _ in range(_MAX_ROUNDS if self.n_components > 1 else 0):
-            means, before = run.moments.means.copy(), run.model.penalties
+            (means, sds), penalties = _locations(run.moments), run.model.penalties
             run.climb(max_steps, _SETTLING_TOL)
             max_steps -= len(run.history)
-            moved = np.abs(run.moments.means - means).max() > 1e-3
-            run.change_model(self._tuned(run.model, run.moments) if moved else run.model)
-            if np.array_equal(run.model.penalties, before):
+            new_means, new_sds = _locations(run.moments)
+            moved = ((np.abs(new_means - means) + np.abs(new_sds - sds)) / new_sds).max()
+            run.change_model(self._tuned(run.model, run.moments) if moved > 0.01 else run.model)
+            if moved < 0.2 and np.array_equal(run.model.penalties, penalties):
                 break
 
     def _fixed(self, model: Model, alpha: float) -> Model:
@@ -86,3 +88,8 @@ class Tuner:
             p = self.source.columns.n_predictors
             self._pooled = shrink_toward_zero(pooled, p, self.independence)
         return self._pooled
+
+
+def _locations(moments: Moments) -> tuple[Floats, Floats]:
+    variances = moments.covariances.diagonal(axis1=1, axis2=2)
+    return moments.means.copy(), np.sqrt(variances + VARIANCE_FLOOR)

@@ -65,7 +65,7 @@ def unmodelled_correlation(fit: Fit) -> float:
     covariances = weighted.mT @ moments.covariances[:, :p, :p] @ weighted
     sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) + 1e-100
     correlations = np.abs(np.triu(covariances / sds[:, :, None] / sds[:, None], 1))
-    gains = -moments.weights * np.log1p(-np.minimum(correlations, 0.999) ** 2).sum(axis=(1, 2))
+    gains = -moments.weights * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
     # The margin keeps the best of many partitions from passing by chance.
     clear = gains > Q * (Q - 1) / 2 * np.log(moments.weights.sum()) + 10
     largest = float(correlations[clear].max(initial=0))

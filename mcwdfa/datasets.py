@@ -101,7 +101,9 @@ def make_mcwdfa(
     )
     X, Y, truth.labels_ = draw_rows(
         truth,
-        lambda g, size: draw_from_factors(truth.loadings_[g], uniquenesses[g], correlations, size, rng),
+        lambda g, size: draw_from_factors(
+            truth.loadings_[g], uniquenesses[g], correlations, size, rng
+        ),
         n_samples,
         rng,
     )

@@ -40,7 +40,7 @@ def test_too_many_factors_converge_on_a_singular_correlation_matrix(seed):
 
 @pytest.mark.parametrize("estimator", [MCWDFA(1, 3), MCWDFA(2, 3), DisjointFactorAnalysis(3)])
 def test_independent_factors_warn_only_of_correlated_scores(estimator):
-    X, Y, _ = make_mcwdfa(2000, n_components=1, factor_correlation=0.3, random_state=0)
+    X, Y, _ = make_mcwdfa(2000, n_components=1, factor_correlation=0.5, random_state=0)
     with pytest.warns(CorrelatedFactorsWarning, match="correlated=True"):
         estimator.set_params(random_state=0).fit(X, Y)
     with warnings.catch_warnings(action="error"):

@@ -70,7 +70,9 @@ class FreeParameters:
         pieces = np.split(vector, np.cumsum([part.size for part in self.parts.values()]))
         v = {k: x.reshape(self.parts[k].shape) for k, x in zip(self.parts, pieces, strict=False)}
         G, p, Q = self.model.loadings_.shape
-        loadings = v["W"][:, :, None] * np.eye(Q)[self.model.partition_] if self.disjoint else v["W"]
+        loadings = (
+            v["W"][:, :, None] * np.eye(Q)[self.model.partition_] if self.disjoint else v["W"]
+        )
         if "Φ" in v:
             loadings = loadings @ (v["Φ"] / np.linalg.norm(v["Φ"], axis=2, keepdims=True))
         C = loadings @ loadings.mT + np.broadcast_to(v["Ψ"] ** 2, (G, p))[:, None] * np.eye(p)

@@ -83,4 +83,6 @@ def test_crime_predictors_against_300_random_starts(crime, Q):
         blocks.partition[0] = rng.permutation(102) % Q
         fit.model.structure.refine(fit.moments, blocks, effort=1e9, tol=1e-4)
         (loadings,), (uniquenesses,) = fit.model.structure.factors(blocks)
-        assert found < reference.discrepancy(loadings @ loadings.T + np.diag(uniquenesses), S) + 1e-6
+        assert (
+            found < reference.discrepancy(loadings @ loadings.T + np.diag(uniquenesses), S) + 1e-6
+        )

@@ -50,7 +50,9 @@ def assert_nested_models_are_no_better(results):
     for _, family in pd.DataFrame(results).groupby(["n_components", "n_factors"]):
         codes = family["model"] + np.where(family["correlated"], "U", "C")
         constrained = np.array([list(code) for code in codes]) == "C"
-        nests = (constrained[:, None] <= constrained).all(axis=2) & (family["status"] == "ok").values
+        nests = (constrained[:, None] <= constrained).all(axis=2) & (
+            family["status"] == "ok"
+        ).values
         values = family["log_likelihood"].to_numpy()
         assert (values[:, None] - values)[nests].min(initial=0) > -1e-6
 

@@ -24,7 +24,12 @@ def log_n_partitions(n_free: int, n_blocks: int, n_unnamed: int) -> float:
 
 
 def count_unidentified(
-    partition: Indices, n_factors: int, own_loadings: bool, own_uniquenesses: bool, isotropic: bool, correlated: bool
+    partition: Indices,
+    n_factors: int,
+    own_loadings: bool,
+    own_uniquenesses: bool,
+    isotropic: bool,
+    correlated: bool,
 ) -> int:
     """Return the number of directions in (W, Ψ, Φ) that leave every covariance unchanged.
 
