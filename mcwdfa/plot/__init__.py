@@ -1,0 +1,29 @@
+"""Plots of fitted models. They need matplotlib.
+
+A plot on one axes takes ``ax=`` and returns it. A plot with a panel for each cluster or response
+returns its figure; ``component=`` or ``response=`` picks one panel, which ``ax=`` can place. A
+fitted `ModelSearch` stands for its ``best_estimator_``. Nothing is shown or saved.
+"""
+
+try:
+    import matplotlib  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "mcwdfa.plot needs matplotlib. Install it with: pip install matplotlib", name=error.name
+    ) from error
+
+from ._blocks import correlations, regrouping
+from ._factors import factor_effects, loadings
+from ._objectives import convergence, criterion
+from ._rows import clusters, predictions
+
+__all__ = [
+    "clusters",
+    "convergence",
+    "correlations",
+    "criterion",
+    "factor_effects",
+    "loadings",
+    "predictions",
+    "regrouping",
+]

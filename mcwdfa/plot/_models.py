@@ -1,0 +1,99 @@
+"""What the plots read from an estimator, in the same shapes whichever estimator it is."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import ClusterWeightedModel
+from .._dfa import DisjointFactorAnalysis
+from .._records import Floats, Indices
+from .._search import ModelSearch
+from .._validation import check_integer
+
+Estimator = ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch
+
+_MEANINGS = {
+    "coef_": "responses",
+    "loadings_": "factors",
+    "partition_": "a partition of the predictors",
+    "weights_": "clusters of rows",
+}
+
+
+def fitted(model: Estimator, plot: str, *needs: str) -> Any:
+    """Return the fitted estimator to draw, which must have the attributes that the plot needs."""
+    if not isinstance(model, Estimator):
+        raise ValueError(
+            f"plot.{plot} needs a fitted mcwdfa estimator, not {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    if isinstance(model, ModelSearch):
+        model = model.best_estimator_
+    for attribute in needs:
+        if not hasattr(model, attribute):
+            raise ValueError(
+                f"plot.{plot} needs a model with {_MEANINGS[attribute]}, "
+                f"which {type(model).__name__} lacks."
+            )
+    return model
+
+
+def predictor_names(model: Any) -> list[str]:
+    """Return the predictors' names, or x0, x1 and so on."""
+    return _names(getattr(model, "feature_names_in_", None), "x", model.n_features_in_)
+
+
+def response_names(model: Any) -> list[str]:
+    """Return the responses' names, or y0, y1 and so on."""
+    return _names(getattr(model, "target_names_in_", None), "y", model.coef_.shape[1])
+
+
+def _names(given: Any, prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{j}" for j in range(count)] if given is None else list(map(str, given))
+
+
+def cluster_titles(model: Any, component: int | None) -> dict[int, str]:
+    """Return the title of each component to draw: the given one, or all."""
+    weights = getattr(model, "weights_", None)
+    titles = (
+        [""] if weights is None else [f"Cluster {g} ({percent(w)})" for g, w in enumerate(weights)]
+    )
+    check_integer(component, "component", 0, len(titles) - 1, other=None)
+    return {g: title for g, title in enumerate(titles) if component in (None, g)}
+
+
+def percent(share: float) -> str:
+    """Return a share as text, in which a small cluster does not look empty."""
+    return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def varying(model: Any) -> Indices:
+    """Return the predictors that are not constant."""
+    return np.flatnonzero(model._fit.columns.origins >= 0)
+
+
+def partitions(model: Any) -> Indices:
+    """Return each predictor's factor, (G, p)."""
+    return np.atleast_2d(model.partition_)
+
+
+def standardised_loadings(model: Any) -> Floats:
+    """Return the loadings over the predictors' fitted deviations in the cluster, (G, p, Q)."""
+    loadings = np.array(model.loadings_, ndmin=3)
+    # A row of disjoint loadings has one entry, so the factors' correlations add no variance.
+    deviations = np.sqrt((loadings**2).sum(axis=2) + model.uniquenesses_)[..., None]
+    return np.divide(loadings, deviations, out=np.zeros_like(loadings), where=deviations > 0)
+
+
+def block_order(partition: Indices, loadings: Floats) -> Indices:
+    """Return one cluster's varying predictors, by factor and then by falling loading."""
+    order = np.lexsort((-loadings.sum(axis=1), partition))
+    return order[partition[order] >= 0]
+
+
+def runs(codes: Indices) -> list[tuple[int, int]]:
+    """Return the start and stop of each run of equal codes."""
+    edges = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]
+    return list(pairwise(edges))

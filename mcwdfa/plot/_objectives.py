@@ -1,0 +1,114 @@
+"""Plots of what was optimised: the criterion over a search, and the objective over a run."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .._search import ModelSearch
+from . import _canvas as canvas
+from ._models import Estimator, fitted
+
+
+def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
+    """Plot a search's criterion against G, with a line for each Q and a ring round the winner.
+
+    Each point is the best cell of its size, over the model codes. Collapsed and failed cells
+    do not count, so a size with no other leaves a gap.
+
+    Parameters
+    ----------
+    search : ModelSearch
+        A fitted search. One over `CWM` gives a single line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+    """
+    if not isinstance(search, ModelSearch):
+        raise ValueError(f"plot.criterion needs a ModelSearch, not {type(search).__name__}.")
+    fitted(search, "criterion")
+    results, best = search.results_, search.best_index_
+    values, sizes = results[search.criterion], np.unique(results["n_components"])
+    sound = np.isin(results["status"], ("ok", "not converged"))
+
+    own, ax = ax is None, canvas.one_axes(ax)
+    for index, Q in enumerate(sorted(set(results["n_factors"]))):
+        cells = sound & (results["n_factors"] == Q)
+        if cells.any():
+            ax.plot(
+                sizes,
+                [
+                    min(values[cells & (results["n_components"] == G)], default=np.nan)
+                    for G in sizes
+                ],
+                color=canvas.colour(index),
+                marker=canvas.marker(index),
+                label=None if Q is None else f"Q = {Q}",
+            )
+    ax.plot(
+        results["n_components"][best],
+        values[best],
+        "o",
+        markersize=15,
+        markerfacecolor="none",
+        markeredgecolor="black",
+        markeredgewidth=1.5,
+        label="Best" if sound[best] else "Best (collapsed)",
+    )
+    ax.set_xticks(sizes)
+    ax.set_xlabel("Number of clusters, G")
+    ax.set_ylabel(f"{search.criterion.upper()} (lower is better)")
+    ax.set_title(f"Best: {_describe(search.best_params_)}")
+    ax.ticklabel_format(axis="y", useOffset=False)
+    canvas.legend(ax, outside=own)
+    return ax
+
+
+def _describe(cell: dict[str, Any]) -> str:
+    parts = [f"G = {cell['n_components']}"]
+    if "n_factors" in cell:
+        parts += [f"Q = {cell['n_factors']}", cell["model"]]
+    if cell.get("correlated"):
+        parts.append("correlated factors")
+    return ", ".join(parts)
+
+
+def convergence(model: Estimator, ax: Axes | None = None) -> Axes:
+    """Plot the objective at each iteration of the final run.
+
+    The objective is the log-likelihood, less the penalty where the slopes are shrunk.
+
+    Parameters
+    ----------
+    model : MCWDFA, CWFA, CWM, DisjointFactorAnalysis or ModelSearch
+        A fitted model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+    """
+    estimator = fitted(model, "convergence")
+    history = estimator._fit.history  # history_, which DisjointFactorAnalysis does not publish
+    n = len(history)
+    ax = canvas.one_axes(ax)
+    ax.plot(np.arange(1, n + 1), history, color=canvas.colour(0), marker="." if n <= 60 else "")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.set_xlabel("Iteration")
+    penalised = np.any(getattr(estimator, "alpha_", 0))
+    ax.set_ylabel("Penalised log-likelihood" if penalised else "Log-likelihood")
+    outcome = "Converged" if estimator.converged_ else "Not converged"
+    # The final run often starts near the top, and the axis would magnify a trifling climb.
+    length = (
+        f"{n} iterations (total gain {history[-1] - history[0]:.3g})" if n > 1 else "1 iteration"
+    )
+    ax.set_title(f"{outcome} after {length}")
+    return ax
