@@ -20,10 +20,14 @@ from ._model import Model
 from ._records import Floats, Indices
 from ._sampling import draw_rows
 from ._source import ArraySource
+from ._storage import SaveMixin
+from ._summary import SummaryMixin
 from ._warnings import warn_about
 
 
-class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
+class ClusterWeightedModel(
+    SaveMixin, SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator, ABC
+):
     """A mixture of Gaussian predictors, each component with its own linear regression."""
 
     def __init__(
@@ -308,20 +312,24 @@ class ClusterWeightedModel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC)
             yield None
 
     def _publish(self, fit: Fit, source: ArraySource, X: Any) -> Self:
-        """Set the fitted attributes, in the user's units."""
+        """Set the fitted attributes: those of the training rows, and those of the fit."""
         rows, fit = source.rows, fit.canonical(source.rows.labels)
-        components = fit.components(source)
+        components, assignment = fit.assign(source)
         validate_data(self, X, skip_check_array=True)
         self.__dict__.pop("target_names_in_", None)
         if rows.response_names is not None:
             self.target_names_in_ = np.array(rows.response_names, dtype=object)
-        self._fit, self._y_is_1d, self.labels_ = fit, rows.y_is_1d, components
+        self._y_is_1d, self.labels_ = rows.y_is_1d, components
+        return self._publish_fit(replace(fit, assignment=assignment))
 
+    def _publish_fit(self, fit: Fit) -> Self:
+        """Set the attributes that need no data, in the user's units."""
+        self._fit = fit
         columns, means = fit.columns, fit.parameters.means
         p, y_scale = columns.n_predictors, columns.scale[columns.n_predictors :]
         self.weights_ = fit.parameters.proportions.copy()
         self.means_ = columns.predictor_means + columns.unstandardise(means[:, :p])
-        self.coef_ = np.zeros((len(means), len(y_scale), self.n_features_in_))
+        self.coef_ = np.zeros((len(means), len(y_scale), len(columns.predictor_means)))
         self.coef_[:, :, columns.kept] = (
             fit.regression.slopes * y_scale[:, None] / columns.scale[:p]
         )

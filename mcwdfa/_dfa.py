@@ -1,6 +1,7 @@
 """Disjoint factor analysis: one population and no response."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +10,21 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _validation as check
+from ._columns import Columns
+from ._fit import Fit
 from ._fitting import Settings, fit_model, prepare
 from ._model import Model
 from ._records import Floats
 from ._source import ArraySource
+from ._storage import SaveMixin
 from ._structures.disjoint import Disjoint
+from ._summary import SummaryMixin
 from ._warnings import warn_about
 
 
-class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class DisjointFactorAnalysis(
+    SaveMixin, SummaryMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """Factor analysis in which each variable loads on exactly one factor.
 
     It partitions the p variables into Q blocks, by maximum likelihood.
@@ -94,24 +101,13 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         self
             The fitted transformer.
         """
-        settings = Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
-        rng = check.check_random_state(self.random_state)
+        settings, rng = self._settings(), check.check_random_state(self.random_state)
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
-            structure = Disjoint.for_columns(
-                source.columns, self.n_factors, self.partition, self.correlated
-            )
-            fit = fit_model(Model(1, structure, np.empty(0)), source, settings, rng).canonical()
+            fit = fit_model(self._build_model(source.columns), source, settings, rng).canonical()
+            fit = replace(fit, assignment=fit.assign(source)[1])
         warn_about(fit, settings)
         validate_data(self, X, skip_check_array=True)
-        self._fit, self._n_features_out = fit, self.n_factors
-        self.loadings_, self.uniquenesses_, self.factor_correlations_ = (
-            values[0] for values in fit.factors()
-        )
-        self.partition_ = fit.columns.expand_partition(fit.parameters.covariance.partition)[0]
-        self.mean_ = fit.columns.predictor_means.copy()
-        self.log_likelihood_, self.n_parameters_ = fit.log_likelihood, fit.n_parameters
-        self.n_iter_, self.converged_ = len(fit.history), fit.converged
-        return self
+        return self._publish_fit(fit)
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return the factors' posterior means.
@@ -177,6 +173,26 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         """
         with self._reading(X, sample_weight) as source:
             return self._fit.criteria(source)["bic"]
+
+    def _settings(self) -> Settings:
+        return Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
+
+    def _build_model(self, columns: Columns) -> Model:
+        structure = Disjoint.for_columns(columns, self.n_factors, self.partition, self.correlated)
+        return Model(1, structure, np.empty(0))
+
+    def _publish_fit(self, fit: Fit) -> Self:
+        """Set the attributes that need no data, in the user's units."""
+        columns = fit.columns
+        self.loadings_, self.uniquenesses_, self.factor_correlations_ = (
+            values[0] for values in fit.factors()
+        )
+        self._fit, self._n_features_out = fit, self.loadings_.shape[1]
+        self.partition_ = columns.expand_partition(fit.parameters.covariance.partition)[0]
+        self.mean_ = columns.predictor_means + columns.unstandardise(fit.parameters.means[0])
+        self.log_likelihood_, self.n_parameters_ = fit.log_likelihood, fit.n_parameters
+        self.n_iter_, self.converged_ = len(fit.history), fit.converged
+        return self
 
     def _reading(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[ArraySource]:
         check_is_fitted(self)

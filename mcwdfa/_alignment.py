@@ -1,0 +1,64 @@
+"""Matching one fit's components and factors to another's, where the likelihood leaves them free."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ._records import Floats, Indices, Rows
+from ._structures.base import FactorStructure
+from ._structures.disjoint import Blocks, Disjoint
+
+
+def match_components(reference: Indices, found: Indices, rows: Rows, G: int) -> Indices:
+    """Return the order of the found components that shares most rows with the reference's."""
+    shared = np.bincount(reference * G + found, rows.weights, G * G).reshape(G, G)
+    return _match(shared.astype(float), rows.labels)
+
+
+def match_factors(structure: FactorStructure[Any], reference: Any, record: Any) -> Floats:
+    """Return orthogonal T, (G, Q, Q), with which the record's Λ T is most like the reference's Λ.
+
+    For disjoint factors, T only reorders them and changes their signs.
+    """
+    agreement = structure.factors(reference)[0].mT @ structure.factors(record)[0]
+    if isinstance(structure, Disjoint):
+        return _match_blocks(structure, reference, record, agreement)
+    left, _, right = np.linalg.svd(agreement.mT)  # Procrustes; a shared Λ gets one rotation
+    return left @ right
+
+
+def _match_blocks(
+    structure: Disjoint, reference: Blocks, record: Blocks, agreement: Floats
+) -> Floats:
+    G, Q, _ = agreement.shape
+    identity = np.eye(Q)
+    overlaps = identity[reference.partition].mT @ identity[record.partition]
+    scores = overlaps + 1e-3 * np.abs(agreement)  # the loadings only break ties
+    if structure.shared_partition:
+        scores[:] = scores.sum(axis=0)
+    permutations = np.array([identity[:, _match(each, structure.fixed)] for each in scores])
+
+    votes = (permutations * agreement.mT).sum(axis=2).ravel()
+    groups = _tied_blocks(record.partition, Q) if structure.shared_loadings else np.arange(G * Q)
+    signs = np.where(np.bincount(groups, votes)[groups] < 0, -1.0, 1.0)
+    return permutations * signs.reshape(G, Q, 1)
+
+
+def _tied_blocks(partition: Indices, Q: int) -> Indices:
+    """Group the G × Q blocks that have a loading in common, and so must change sign together."""
+    G = len(partition)
+    blocks = partition + Q * np.arange(G)[:, None]
+    ends = np.tile(blocks[0], G), blocks.ravel()
+    links = coo_array((np.ones(blocks.size), ends), shape=(G * Q, G * Q))
+    return connected_components(links, directed=False)[1]
+
+
+def _match(scores: Floats, named: Indices | None) -> Indices:
+    """Return the column for each row with the highest total. The user's own numbers stay put."""
+    order = np.arange(len(scores))
+    free = order.copy() if named is None else np.setdiff1d(order, named)
+    order[free] = free[linear_sum_assignment(scores[np.ix_(free, free)], maximize=True)[1]]
+    return order
