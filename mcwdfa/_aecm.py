@@ -6,7 +6,7 @@ that would lower the objective is not taken, so it still never falls.
 
 from collections import deque
 from collections.abc import Callable
-from math import inf
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,9 @@ class Run:
     @property
     def is_collapsed(self) -> bool:
         """Whether the objective is owed to a degenerate component."""
-        return self.model.is_collapsed(self.moments, self.parameters)
+        return not isfinite(self.objective) or self.model.is_collapsed(
+            self.moments, self.parameters
+        )
 
     def _start_over(self) -> None:
         """Forget the gains and the momentum, which say nothing of what follows a jump."""

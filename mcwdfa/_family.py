@@ -1,6 +1,7 @@
 """Fitting all the models of one size, each started from those that it is related to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._limits import check_enough_rows
 from ._model import Model
 from ._records import Floats, Parameters, Rows
 from ._source import ArraySource
-from ._threads import Workers, single_threaded_blas
+from ._threads import Lifetime, Workers, single_threaded_blas
 from ._tuning import Tuner
 
 _TRIAL_STEPS = 2
@@ -61,12 +62,17 @@ class Problem:
     columns: Columns
     settings: Settings
     n_threads: int
+    lifetime: Lifetime
+
+    @contextmanager
+    def _reading(self) -> Iterator[ArraySource]:
+        with Workers(self.n_threads, self.lifetime) as workers, single_threaded_blas():
+            yield ArraySource(self.rows, self.columns, workers)
 
     def scout(self, models: Sequence[Model], seed: int) -> list[Solution] | str:
         """Search briefly under the freest and the most constrained model, or say why not."""
         rng = np.random.default_rng(seed)
-        with Workers(self.n_threads) as workers, single_threaded_blas():
-            source = ArraySource(self.rows, self.columns, workers)
+        with self._reading() as source:
             try:
                 check_enough_rows(models[0], source, self.settings.alpha)
             except ValueError as error:
@@ -83,8 +89,7 @@ class Problem:
         seed: int,
     ) -> dict[Restrictions, Solution]:
         """Fit models of one size, from solutions `known` for some and `hints` with the same G."""
-        with Workers(self.n_threads) as workers, single_threaded_blas():
-            source = ArraySource(self.rows, self.columns, workers)
+        with self._reading() as source:
             family = _Family(source, self.settings, models[0].n_components, seed)
             return family.fit(models, known, hints)
 
@@ -118,7 +123,8 @@ class _Family:
     ) -> Solution:
         """Try a few steps from each start, under the guide's penalties, and finish the best."""
         runs = []
-        for start in [*nested, *memberships]:
+        starts: list[Solution | Floats] = [*nested, *memberships]
+        for start in starts:
             run = Run(replace(model, shrinkage=guide.model.shrinkage), self.source)
             if isinstance(start, Solution):
                 run.start_from_parameters(start.parameters)

@@ -21,6 +21,15 @@ from ._validation import refuse_bad_values
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """How surely some rows fall into their most probable components."""
+
+    sizes: Floats  # (G,) the rows' summed weights
+    certainties: Floats  # (G,) their mean largest responsibility; NaN where there are none
+    log_certainty: float  # the summed log of the largest responsibilities
+
+
+@dataclass(frozen=True)
 class Fit:
     """The result of fitting one model. Its parameters are in standardised units."""
 
@@ -34,6 +43,7 @@ class Fit:
     n_parameters: float
     converged: bool
     collapsed: bool
+    assignment: Assignment | None = None  # of the training rows, once the fit is published
 
     @classmethod
     def of(cls, run: Run, converged: bool) -> "Fit":
@@ -101,10 +111,10 @@ class Fit:
         self._score(source, components=out)
         return out
 
-    def log_densities(self, source: ArraySource, **other_outputs: Floats) -> Floats:
+    def log_densities(self, source: ArraySource) -> Floats:
         """Return log p(x), or log p(x, y) if the source has responses."""
         out = np.empty(source.n_rows)
-        self._score(source, log_densities=out, **other_outputs)
+        self._score(source, log_densities=out)
         out += self.columns.log_jacobian(source.rows.Y is not None)
         return out
 
@@ -134,18 +144,29 @@ class Fit:
             self._factor_structure.correlations(covariance),
         )
 
+    def assign(self, source: ArraySource, **other_outputs: Floats) -> tuple[Indices, Assignment]:
+        """Return each row's most probable component, and how sure those are."""
+        G, weights = self.model.n_components, source.rows.weights
+        components, certainties = np.empty(source.n_rows, np.intp), np.empty(source.n_rows)
+        self._score(source, components=components, certainties=certainties, **other_outputs)
+        sizes = np.bincount(components, weights, G).astype(float)
+        sums = np.bincount(components, certainties if weights is None else certainties * weights, G)
+        log_certainty = _total(np.log(certainties, out=certainties), weights)
+        return components, Assignment(sizes, sums / np.where(sizes, sizes, np.nan), log_certainty)
+
     def criteria(self, source: ArraySource) -> dict[str, float]:
         """Return the BIC, ICL and AIC of the source's rows; lower is better."""
-        certainties = np.empty(source.n_rows)
-        log_densities = self.log_densities(source, certainties=certainties)
-        log_likelihood, log_certainty = (
-            source.total_weight * float(np.average(values, weights=source.rows.weights))
-            for values in (log_densities, np.log(certainties))
-        )
+        log_densities = np.empty(source.n_rows)
+        _, assignment = self.assign(source, log_densities=log_densities)
+        shift = source.total_weight * self.columns.log_jacobian(source.rows.Y is not None)
+        return self.criteria_of(_total(log_densities, source.rows.weights) + shift, assignment)
+
+    def criteria_of(self, log_likelihood: float, assignment: Assignment) -> dict[str, float]:
+        """Return the criteria of rows that have this log-likelihood and assignment."""
         price = 2 * self.model.structure.log_n_choices(self.model.n_components)
-        bic = -2 * log_likelihood + self.n_parameters * log(source.total_weight) + price
+        bic = -2 * log_likelihood + self.n_parameters * log(assignment.sizes.sum()) + price
         aic = -2 * log_likelihood + 2 * self.n_parameters
-        return {"bic": bic, "icl": bic - 2 * log_certainty, "aic": aic}
+        return {"bic": bic, "icl": bic - 2 * assignment.log_certainty, "aic": aic}
 
     @property
     def _factor_structure(self) -> FactorStructure[Any]:
@@ -159,3 +180,7 @@ class Fit:
         parameters = self.parameters.take(np.array([component]))
         parameters.proportions[0] = 1
         return parameters
+
+
+def _total(values: Floats, weights: Floats | None) -> float:
+    return float((values if weights is None else values * weights).sum())

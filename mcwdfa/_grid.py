@@ -56,7 +56,9 @@ class Grid:
         self.solutions: dict[Size, dict[Restrictions, Solution]] = {}
         self.refusals: dict[Size, str] = {}
         brief = replace(settings, tol=max(settings.tol, _CELL_TOL), brief=True)
-        self.problem = Problem(source.rows, source.columns, brief, source.workers.n_threads)
+        self.problem = Problem(
+            source.rows, source.columns, brief, source.workers.n_threads, source.workers.lifetime
+        )
 
     def fit(self, n_jobs: int, on_task: Callable[[], Any]) -> None:
         """Scout every size, and then fit its family of models. That is two tasks for each."""

@@ -6,9 +6,10 @@ from ._columns import VARIANCE_FLOOR, Columns
 from ._core import kernels
 from ._records import Floats, Indices, Rows
 from ._threads import Workers, split_rows
-from ._validation import refuse_bad_values
+from ._validation import refuse_bad_values, refuse_extreme_values
 
-# A column is discrete if it has at most this many values, this many standard deviations apart.
+# A column is discrete if it has at most this many values, this many standard deviations apart, and
+# they repeat.
 _MAX_LEVELS = 32
 _LEAST_STEP = 0.1
 # Variances of columns that spread over less, or over more than the inverse, are not doubles.
@@ -44,7 +45,7 @@ def measure_columns(rows: Rows, workers: Workers) -> Columns:
     centre = np.where(constant, origin, origin + offset)
     # Under very uneven weights the difference could round to nothing.
     scale = np.where(constant, 1.0, np.sqrt(np.maximum(square - offset**2, 1e-16 * square)))
-    floors = _variance_floors(table, scale)
+    floors = _variance_floors(table, scale, rows.total_weight)
     hashed = summaries[:, 2].sum(axis=0)
     fingerprints = np.abs(hashed[:p] - hashed[-1] * offset[:p]) / scale[:p] / np.sqrt(table.n_rows)
     originals, gains = _find_originals(
@@ -91,13 +92,33 @@ def _find_originals(
         earliest = earliest[earliest]
         originals[suspects] = suspects[earliest]
         gains[suspects] *= np.sign(correlations[np.arange(len(suspects)), earliest])
+    _refuse_false_repeats(rows, centre[:p], gains, originals)
     return originals, gains
 
 
-def _variance_floors(table: "kernels.Table", scale: Floats) -> Floats:
+def _refuse_false_repeats(rows: Rows, centre: Floats, gains: Floats, originals: Indices) -> None:
+    """Refuse columns that look alike only because shared extreme values dwarf all the others."""
+    repeats = np.flatnonzero((originals >= 0) & (originals != np.arange(len(originals))))
+    some = rows.take(slice(None, None, 1 + len(rows.X) // 256))
+    X = some.X if some.weights is None else some.X[some.weights > 0]
+    if len(X) < 2:
+        return
+    first, second = (
+        np.diff((X[:, j] - centre[j]) / gains[j], axis=0) for j in (originals[repeats], repeats)
+    )
+    unlike = (
+        np.median(np.abs(first - second), axis=0) > 0.1 * np.median(np.abs(first), axis=0) + 1e-14
+    )
+    if unlike.any():
+        j = repeats[unlike.argmax()]
+        refuse_extreme_values(rows, originals[j], j)
+
+
+def _variance_floors(table: "kernels.Table", scale: Floats, n_rows: float) -> Floats:
     """Floor a discrete column at the variance of rounding to its step: step² / 12."""
     levels = np.empty((table.n_columns, _MAX_LEVELS))
     kernels.collect_levels(table, levels)
     levels.sort(axis=1)
     steps = np.fmin.reduce(levels[:, 1:] - levels[:, :-1], axis=1) / scale
-    return np.where(steps >= _LEAST_STEP, steps**2 / 12, VARIANCE_FLOOR)
+    repeats = 3 * np.count_nonzero(levels == levels, axis=1) <= n_rows
+    return np.where(repeats & (steps >= _LEAST_STEP), steps**2 / 12, VARIANCE_FLOOR)

@@ -47,7 +47,7 @@ class Model:
         self, moments: Moments, covariance: Any, effort: float, tol: float, workers: Workers
     ) -> Parameters:
         """Run both cycles of AECM on the moments; `covariance` is improved in place."""
-        proportions = moments.weights / sum(moments.weights.tolist())
+        proportions = moments.weights / (sum(moments.weights.tolist()) or 1)
         regression = self.regress(moments, proportions, workers) if len(self.noise_floors) else None
         if self.n_components == 1:  # the moments are final, so cycle 2 may as well finish
             effort, tol = 1e9, tol / 1000

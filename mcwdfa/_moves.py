@@ -97,6 +97,8 @@ class Moves:
         return self.source.columns.standardise(self.source.rows)
 
     def _begin(self, memberships: Floats | Indices, covariance: Any = None) -> Run:
+        if memberships.ndim == 2 and (self._weights @ memberships).sum() < 1e-3:
+            memberships = np.ones_like(memberships)  # every one of a very few rows was left out
         run = Run(self.model, self.source, _ATTEMPT_NEGLIGIBLE)
         run.start_from_memberships(memberships, covariance)
         return run

@@ -29,10 +29,10 @@ _CHANGES: tuple[Move, ...] = (
 )
 _AGREEMENT = 0.5  # objectives this close are taken for the same optimum
 _MAX_FRESH = 16
-_MAX_ATTEMPTS = 600
-_MAX_WORK = 1e10  # multiplications in one iteration, times attempts
+_MAX_ATTEMPTS = 800
+_MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
 _THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
-_PATIENCE_PER_ROUGHNESS = 6  # attempts, for each unit of log-likelihood
+_MOST_PATIENCE = 350  # attempts that gain nothing
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
 _HORIZON = 5  # legs for which a rate of progress might last
 
@@ -75,7 +75,7 @@ class _Search:
         self.work = source.n_rows * source.work_per_row(model.n_components)
         self.n_attempts = 0
         self.n_confirmations = 0  # fresh starts that reached the best optimum
-        self.deviations: list[float] = []  # from the best optimum, of small changes to it
+        self.deviations: list[float] = []  # of shaken optima, from the nearest known value
 
     def explore(self, thorough: bool) -> None:
         budget = min(max(_MAX_WORK / self.work, 12), _MAX_ATTEMPTS)
@@ -90,7 +90,7 @@ class _Search:
         changes, n_idle = cycle(_CHANGES), 0
         while self.n_attempts < budget:
             roughness = median(self.deviations) if thorough and self.deviations else 0
-            if n_idle >= patience + _PATIENCE_PER_ROUGHNESS * roughness:
+            if n_idle >= patience + min(4 * roughness**2, _MOST_PATIENCE):
                 return
             size = min(2 + 2 * (self.n_attempts // 32), 8)
             n_idle = 0 if self.launch(list(islice(changes, size))) else n_idle + size
@@ -99,11 +99,11 @@ class _Search:
         """Make a wave of attempts side by side; return whether one found a better optimum."""
         jobs = list(zip(moves, self.rng.integers(2**63, size=len(moves)).tolist(), strict=True))
         optima = self.source.workers.map(self.attempt, jobs, self.work > _THREADED_WORK)
-        before = self.pool.best_rank
+        before, known = self.pool.best_rank, [member.objective for member in self.pool.members]
         for move, optimum in zip(moves, optima, strict=True):
             self.n_attempts += 1
-            if move is Moves.release and optimum.sound:
-                self.deviations.append(abs(optimum.objective - before[1]))
+            if move is Moves.shake and optimum.sound:
+                self.deviations.append(min(abs(optimum.objective - value) for value in known))
             if optimum.rank(-_AGREEMENT) > self.pool.best_rank:
                 self.n_confirmations = 0
             if move in _FRESH and optimum.sound and optimum.rank(_AGREEMENT) > self.pool.best_rank:
@@ -111,7 +111,7 @@ class _Search:
             self.pool.add(optimum)
             if self.on_attempt is not None:
                 self.on_attempt()
-        return self.pool.members[0].rank(-_AGREEMENT) > before
+        return self.pool.best_rank > (before[0], before[1] + _AGREEMENT)
 
     def attempt(self, job: tuple[Move, int]) -> Optimum:
         """Climb from a move until it converges, collapses or falls hopelessly behind."""

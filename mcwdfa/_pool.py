@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
+from math import inf, isfinite
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class Pool:
 
     def add(self, optimum: Optimum) -> None:
         """Keep the optimum, unless better ones fill the pool or a better variant is in it."""
-        if optimum.rank() < self.threshold:
+        if not isfinite(optimum.objective) or optimum.rank() < self.threshold:
             return
         variants = [other for other in self.members if optimum.is_variant_of(other)]
         if all(other.rank() < optimum.rank() for other in variants):

@@ -1,6 +1,7 @@
 """Choosing the numbers of components and factors, and the constraints, by a criterion."""
 
 import warnings
+from collections.abc import Set
 from copy import copy
 from itertools import product
 from typing import Any, Self
@@ -20,13 +21,15 @@ from ._family import Solution
 from ._fitting import prepare
 from ._grid import Cell, Grid
 from ._records import Floats
+from ._storage import SaveMixin
+from ._summary import Summary, summarise_search
 from ._warnings import GridEdgeWarning, warn_about
 
 _CRITERIA = ("bic", "icl", "aic")
 _AXES = {"n_components": None, "n_factors": None, "model": None, "correlated": None}
 
 
-class ModelSearch(MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
+class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Fit a grid of cluster-weighted models, and keep the best by an information criterion.
 
     Each axis takes one value or several, and is ignored if the estimator has no such parameter.
@@ -179,6 +182,17 @@ class ModelSearch(MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEsti
         check_is_fitted(self)
         return self.best_estimator_.predict_interval(X, level)
 
+    def summary(self) -> Summary:
+        """Describe the search's best cells, and then its winner.
+
+        Returns
+        -------
+        Summary
+            Prints as text, shows as HTML in notebooks, and has its ``tables`` as DataFrames.
+        """
+        check_is_fitted(self)
+        return summarise_search(self)
+
     def _axes(self) -> dict[str, list[Any]]:
         """Check the parameters, and return the values of each axis that the estimator has."""
         if not isinstance(self.estimator, ClusterWeightedModel):
@@ -192,7 +206,7 @@ class ModelSearch(MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEsti
             models = ["".join(letters) for letters in product("UC", repeat=len(choices))]
         given = (self.n_components, self.n_factors, models, self.correlated)
         axes = {
-            name: list(dict.fromkeys(np.array(values, dtype=object, ndmin=1).tolist()))
+            name: _distinct(values)
             for name, values in zip(_AXES, given, strict=True)
             if name in self.estimator.get_params()
         }
@@ -207,6 +221,11 @@ class ModelSearch(MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEsti
                 else:
                     check.check_integer(value, name)
         return axes
+
+
+def _distinct(values: Any) -> list[Any]:
+    values = sorted(values) if isinstance(values, Set) else values
+    return list(dict.fromkeys(np.array(values, dtype=object, ndmin=1).ravel().tolist()))
 
 
 def _cell(estimator: Any, parameters: dict[str, Any], columns: Columns, n_named: int) -> Cell:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any, Self, TypeVar
@@ -47,19 +48,27 @@ def split_rows(n_rows: int, work_per_row: int, least_rows: int = 1) -> list[tupl
     return list(pairwise(n_rows * k // count for k in range(count + 1)))
 
 
+@dataclass
+class Lifetime:
+    """Tells threads that the call they work for has ended, as after Ctrl-C."""
+
+    is_over: bool = False
+
+
 class Workers:
     """The calling thread and its helpers, which start only when there is work to share."""
 
-    def __init__(self, n_threads: int | None) -> None:
+    def __init__(self, n_threads: int | None, within: Lifetime | None = None) -> None:
         self.n_threads = n_threads or default_thread_count()
         self._helpers = ThreadPoolExecutor(max(1, self.n_threads - 1), "mcwdfa")
-        self._abandoned = False
+        self.lifetime = Lifetime()
+        self._within = within or self.lifetime
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._abandoned = True  # after Ctrl-C, helpers stop at their next pass over the data
+        self.lifetime.is_over = True  # helpers stop at their next pass over the data
         self._helpers.shutdown()
 
     def map(
@@ -69,7 +78,7 @@ class Workers:
 
         A task may itself call ``map``.
         """
-        if self._abandoned:
+        if self.lifetime.is_over or self._within.is_over:
             raise CancelledError
         if not share or len(items) == 1 or self.n_threads == 1:
             return [task(item) for item in items]

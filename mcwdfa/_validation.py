@@ -101,13 +101,22 @@ def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tupl
                 f"Column {column!r} of {name} has type {dtype}, but must be numeric. "
                 "Encode it as numbers, or leave it out."
             )
+    if name == "X" and len({isinstance(column, str) for column in schema}) > 1:
+        raise ValueError(
+            "Only some of the column names of X are strings. Make them all strings, as with "
+            "X.columns = X.columns.astype(str)."
+        )
     if any(isinstance(dtype, nw.Boolean) for dtype in schema.values()):
         data = (
             data.cast(nw.Float64)
             if isinstance(data, nw.Series)
             else data.with_columns(nw.selectors.boolean().cast(nw.Float64))
         )
-    return data.to_numpy(), [str(column) for column in schema]
+    values = data.to_numpy()
+    if values.dtype == object:  # pandas' NA does not convert to a float
+        missing = data.is_null() if isinstance(data, nw.Series) else data.select(nw.all().is_null())
+        values = np.where(missing.to_numpy(), np.nan, values)
+    return values, [str(column) for column in schema]
 
 
 def _convert(data: Any, name: str, names: list[str] | None) -> Matrix:
@@ -163,6 +172,17 @@ def refuse_bad_values(rows: Rows, suspect: int | None = None) -> NoReturn:
     raise ValueError(
         f"Column {column} spreads over less than 1e-140 or more than 1e140, so its variance "
         "cannot be computed. Rescale it."
+    )
+
+
+def refuse_extreme_values(rows: Rows, first: int, second: int) -> NoReturn:
+    """Name two columns of X whose ordinary values are lost beside extreme ones."""
+    names, values = rows.predictor_names, rows.X[:, first]
+    row = np.abs(values - np.median(values)).argmax()
+    raise ValueError(
+        f"Columns {_label(first, names)} and {_label(second, names)} of X hold values over 100,000 "
+        f"times as far out as the rest, such as {values[row]:g} in row {row}, beside which the rest "
+        "cannot be told apart. If they are codes for missing values, drop those rows or fill them."
     )
 
 

@@ -9,6 +9,11 @@ from ._fit import Fit
 from ._fitting import Settings
 from ._structures.disjoint import Disjoint
 
+COLLAPSE = (
+    "Every start ended with a collapsed component: one with too few rows, or whose rows all share "
+    "a value. Its likelihood means little. Use fewer components, or leave out columns that are "
+    "mostly one value."
+)
 _CLEAR_CORRELATION = 0.1
 
 
@@ -27,21 +32,9 @@ class GridEdgeWarning(UserWarning):
 def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) -> None:
     """Warn the caller of ``fit`` about a collapse, no convergence, or correlated scores."""
     if suggest_correlated and (correlation := unmodelled_correlation(fit)):
-        warnings.warn(
-            f"The model takes its factors to be independent, but their scores correlate by up to "
-            f"{correlation:.2f} within a cluster. Extra clusters may then only absorb that "
-            "correlation. Use correlated=True, or let ModelSearch choose.",
-            CorrelatedFactorsWarning,
-            stacklevel=3,
-        )
+        warnings.warn(correlation_message(correlation), CorrelatedFactorsWarning, stacklevel=3)
     if fit.collapsed:
-        warnings.warn(
-            "Every start ended with a collapsed component: one with too few rows, or whose rows "
-            "all share a value. Its likelihood means little. Use fewer components, or leave out "
-            "columns that are mostly one value.",
-            CollapseWarning,
-            stacklevel=3,
-        )
+        warnings.warn(COLLAPSE, CollapseWarning, stacklevel=3)
     if not fit.converged and settings.tol > 0:
         warnings.warn(
             f"The fit had not converged after max_iter={settings.max_iter} iterations. "
@@ -49,6 +42,15 @@ def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) ->
             ConvergenceWarning,
             stacklevel=3,
         )
+
+
+def correlation_message(correlation: float) -> str:
+    """Say that scores correlate, and what to do about it."""
+    return (
+        "The model takes its factors to be independent, but their scores correlate by up to "
+        f"{correlation:.2f} within a cluster. Extra clusters may then only absorb that "
+        "correlation. Use correlated=True, or let ModelSearch choose."
+    )
 
 
 def unmodelled_correlation(fit: Fit) -> float:
@@ -59,12 +61,10 @@ def unmodelled_correlation(fit: Fit) -> float:
     structure, moments = fit.model.structure, fit.moments
     if not isinstance(structure, Disjoint) or structure.correlated or fit.collapsed:
         return 0.0
-    p, Q = len(structure.floors), structure.n_factors
-    loadings, uniquenesses = structure.factors(fit.parameters.covariance)
-    weighted = loadings / uniquenesses[:, :, None]
-    covariances = weighted.mT @ moments.covariances[:, :p, :p] @ weighted
-    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) + 1e-100
-    correlations = np.abs(np.triu(covariances / sds[:, :, None] / sds[:, None], 1))
+    Q = structure.n_factors
+    correlations = np.abs(
+        np.triu(structure.score_correlations(moments, fit.parameters.covariance), 1)
+    )
     gains = -moments.weights * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
     # The margin keeps the best of many partitions from passing by chance.
     clear = gains > Q * (Q - 1) / 2 * np.log(moments.weights.sum()) + 10

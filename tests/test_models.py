@@ -136,6 +136,7 @@ def test_constraints_hold_and_an_optimiser_cannot_improve_the_fit(prototype):
     assert -best.fun - model.log_likelihood_ < 2e-3
 
 
+@pytest.mark.filterwarnings("ignore::mcwdfa.CollapseWarning")
 @every_model
 @pytest.mark.parametrize("alpha", [0, 20, "auto"])
 def test_the_objective_never_falls(prototype, alpha):

@@ -14,7 +14,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap, load
-from mcwdfa._storage import SaveMixin
 from mcwdfa.datasets import make_mcwdfa
 
 VERSION_1 = Path(__file__).parent / "data" / "format-1"
@@ -94,7 +93,7 @@ def test_searches(estimator, frames, path):
     search = ModelSearch(
         estimator, n_components=range(1, 3), n_factors=np.array([2, 7]), models=("UUUUU", "CCCCC")
     ).fit(*frames)
-    SaveMixin.save(search, path)
+    search.save(path)
     loaded = load(path)
     assert_same_attributes(loaded, search)
     assert str(loaded.summary()) == str(search.summary())

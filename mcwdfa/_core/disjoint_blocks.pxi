@@ -68,7 +68,8 @@ cdef inline void add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) no
     """Add predictor j to the sums of block q, or with a sign of −1 subtract it."""
     cdef double a = sign * b.loadings[j] / b.uniquenesses[j]
     cdef Py_ssize_t r, n = b.link_stride
-    cdef double own = b.quadratic[q * n + q] + a * (2 * b.cross[q * b.p + j] + a * variance_of(b, j))
+    cdef double own = b.quadratic[q * n + q]
+    own += a * (2 * b.cross[q * b.p + j] + a * variance_of(b, j))
     if n:
         for r in range(b.Q):
             b.quadratic[q * n + r] = b.quadratic[r * n + q] = (

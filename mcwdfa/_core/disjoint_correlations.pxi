@@ -1,12 +1,12 @@
-# The update of the factors' correlations. Each block's estimate of its factor, m_q = Σ a_k x_k / d_q,
-# has the covariance P = Φ + diag(1 / d) in the model and M in the data, and Φ enters −2 log L only
+# The update of the factors' correlations. The blocks' estimates of their factors, Σ a_k x_k / d_q,
+# have the covariance P = Φ + diag(1 / d) in the model and M in the data, and Φ enters −2 log L only
 # through Σ_g n_g (log|P| + tr P⁻¹ M). With Γ the mean of P⁻¹ (M − P) P⁻¹, a step is
 #
 #     Φ ← E Φ E',     E = I + τ P Γ.
 #
 # It keeps Φ semidefinite and, unlike EM, closes in on a singular Φ at a steady rate.
 
-from libc.math cimport log, sqrt
+from libc.math cimport isfinite, log, sqrt
 from libc.string cimport memcpy, memset
 
 cdef enum:
@@ -14,7 +14,7 @@ cdef enum:
 
 cdef extern from *:
     const double LEAST_PRECISION "1e-12"
-    const double LEAST_EIGENVALUE "1e-10"  # of Φ: one that reached zero could never leave it
+    const double LEAST_EIGENVALUE "1e-9"  # of Φ: one that reached zero could never leave it
 
 
 cdef double estimate_deviance(
@@ -101,6 +101,7 @@ cdef void fit_correlations(
     cdef double* trial = work + 6 * size
     cdef double* sds = work + 7 * size
     cdef double weight, length = 0.5
+    cdef bint definite
     memset(gradient, 0, size * sizeof(double))
     cdef double before = estimate_deviance(members, count, phi, gradient, work)
     memcpy(spread, phi, size * sizeof(double))
@@ -125,7 +126,9 @@ cdef void fit_correlations(
             sds[q] = sqrt(trial[q * Q + q])
         if not own_scale:
             scale_to_correlations(trial, sds, Q)
-        if estimate_deviance(members, count, trial, NULL, work) < before:
+        # Rounding can cost a nearly singular trial its definiteness.
+        definite = isfinite(invert(trial, Q, work, work + size))
+        if definite and estimate_deviance(members, count, trial, NULL, work) < before:
             break
         length /= 3
     else:

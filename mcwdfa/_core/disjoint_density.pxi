@@ -1,6 +1,6 @@
 # The density of x under C = W V Φ V' W + Ψ. Within a block, z_j = (x_j − μ_j) / √ψ_j varies by its
-# factor only along the unit vector b_j = w_j / √(ψ_j d), where d = Σ w_j² / ψ_j. So with s = Σ b_j z_j
-# for each block, and K = I + √d Φ √d the covariance of s,
+# factor only along the unit vector b_j = w_j / √(ψ_j d), where d = Σ w_j² / ψ_j. So with each
+# block's s = Σ b_j z_j, and their covariance K = I + √d Φ √d,
 #
 #     r' C⁻¹ r = Σ (z_j − b_j s)² + s' K⁻¹ s,     log|C| = Σ log ψ_j + log|K|.
 #

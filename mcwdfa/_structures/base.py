@@ -101,16 +101,27 @@ class FactorStructure(Structure[Record]):
         system = np.eye(loadings.shape[2]) + weighted @ loadings @ correlations
         return np.ascontiguousarray(correlations @ np.linalg.solve(system, weighted), float)
 
+    def score_correlations(self, moments: Moments, record: Record) -> Floats:
+        """Return the correlations of the factors' scores over each component's rows, (G, Q, Q)."""
+        coefficients = self.score_coefficients(record)
+        p = coefficients.shape[2]
+        covariances = coefficients @ moments.covariances[:, :p, :p] @ coefficients.mT
+        sds = np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2))) + 1e-100
+        return covariances / sds[:, :, None] / sds[:, None]
+
 
 def has_collapsed_factors(
     moments: Moments, uniquenesses: Floats, blocks: Indices | None, factors_per_block: int
 ) -> bool:
-    """One healthy predictor on the floor for each factor is a Heywood case; any other is not."""
+    """One healthy predictor on the floor for each factor is a Heywood case; any other is not.
+
+    A dependency among predictors that every component has is the data's own.
+    """
     if uniquenesses.min() > 2 * VARIANCE_FLOOR:
         return False
     g, j = np.nonzero(uniquenesses <= 2 * VARIANCE_FLOOR)
-    places = g if blocks is None else g * blocks.shape[1] + blocks[g, j]
-    return bool(
-        moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
-        or np.bincount(places).max() > factors_per_block
-    )
+    counts = np.zeros(uniquenesses.shape, np.intp)
+    np.add.at(counts, (g, 0 if blocks is None else blocks[g, j]), 1)
+    singular = counts.max(axis=1) > factors_per_block
+    shared_value = moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
+    return bool(shared_value or (singular.any() and not singular.all()))

@@ -12,6 +12,8 @@ from .._validation import check_codes, check_flag
 from .base import FactorStructure, has_collapsed_factors
 from .counting import count_unidentified, log_n_partitions
 
+_NEARLY_FLOORED = 1e-6
+
 
 @dataclass(slots=True)
 class Blocks(PerComponent):
@@ -41,7 +43,7 @@ class Disjoint(FactorStructure[Blocks]):
     def for_columns(
         cls, columns: Columns, n_factors: int, partition: Any, correlated: Any, *constraints: bool
     ) -> Self:
-        """Check a user's choices against the columns. `constraints` are a model code's last four."""
+        """Check a user's choices against the columns. `constraints` are the code's last four."""
         columns.check_n_factors(n_factors)
         fixed = np.full(columns.n_predictors, -1)
         if partition is not None:
@@ -114,7 +116,7 @@ class Disjoint(FactorStructure[Blocks]):
         record = record.copy()
         G, Q = len(record.partition), self.n_factors
         components = np.arange(G)[:, None]
-        if not (self.isotropic or (G > 1 and (self.shared_loadings or self.shared_uniquenesses))):
+        if self.has_conventions(G):
             self._balance_small_blocks(record)
 
         members = self._members(record)
@@ -140,14 +142,28 @@ class Disjoint(FactorStructure[Blocks]):
             ]
         return record
 
+    def has_conventions(self, n_components: int) -> bool:
+        """Return whether each block is free to have its unidentified loadings set by convention."""
+        tied = n_components > 1 and (self.shared_loadings or self.shared_uniquenesses)
+        return not (self.isotropic or tied)
+
+    def unidentified(self, record: Blocks) -> np.ndarray:
+        """Return which predictors, (G, p), are in blocks too small to identify their loadings."""
+        sizes = self._numbered_blocks(record)[1]
+        return (sizes <= (1 if self.correlated else 2)) & (self._count_unidentified(record) > 0)
+
+    def _numbered_blocks(self, record: Blocks) -> tuple[Indices, Indices]:
+        """Return each predictor's block, numbered across the components, and that block's size."""
+        blocks = record.partition + self.n_factors * np.arange(len(record.partition))[:, None]
+        return blocks, np.bincount(blocks.ravel())[blocks]
+
     def _balance_small_blocks(self, record: Blocks) -> None:
         """Give a lone predictor all of its factor, and a pair equal standardised loadings.
 
         Correlations with other factors identify a pair's loadings, which then stay as they are.
         """
         G, Q = len(record.partition), self.n_factors
-        blocks = record.partition + Q * np.arange(G)[:, None]
-        sizes = np.bincount(blocks.ravel(), minlength=G * Q)[blocks]
+        blocks, sizes = self._numbered_blocks(record)
         if sizes.min() > 2:
             return
         variances = record.loadings**2 + record.uniquenesses
@@ -155,7 +171,7 @@ class Disjoint(FactorStructure[Blocks]):
         np.multiply.at(correlations, blocks, np.abs(record.loadings) / np.sqrt(variances))
         uniquenesses = np.where(sizes == 1, self.floors, variances * (1 - correlations[blocks]))
         blocked = np.bincount(blocks[uniquenesses < self.floors], minlength=G * Q)[blocks]
-        change = (sizes <= (1 if self.correlated else 2)) & (blocked == 0)
+        change = self.unidentified(record) & (blocked == 0)
         shares = np.where(sizes == 1, 1 - self.floors / variances, correlations[blocks])
         loadings = np.copysign(np.sqrt(variances * np.maximum(shares, 0)), record.loadings)
         if self.correlated:
@@ -170,22 +186,41 @@ class Disjoint(FactorStructure[Blocks]):
         )
 
     def is_collapsed(self, moments: Moments, record: Blocks) -> bool:
-        return has_collapsed_factors(moments, record.uniquenesses, record.partition, 1)
+        if has_collapsed_factors(moments, record.uniquenesses, record.partition, 1):
+            return True
+        if not self.correlated or record.uniquenesses.min() > _NEARLY_FLOORED:
+            return False
+        # Factors that predictors define outright must not depend on each other, unless they do in
+        # every component.
+        pinned = (self._members(record) & (record.uniquenesses <= _NEARLY_FLOORED)[:, :, None]).any(
+            1
+        )
+        among = np.where(
+            pinned[:, :, None] & pinned[:, None], record.correlations, np.eye(self.n_factors)
+        )
+        singular = np.linalg.eigvalsh(among)[:, 0] < _NEARLY_FLOORED
+        return bool(singular.any() and not singular.all())
 
     def n_parameters(self, moments: Moments, record: Blocks) -> int:
         G, p = record.partition.shape
-        own_loadings = G == 1 or not self.shared_loadings
-        own_uniquenesses = G == 1 or not self.shared_uniquenesses
-        n_loadings = p * (G if own_loadings else 1)
-        n_uniquenesses = (1 if self.isotropic else p) * (G if own_uniquenesses else 1)
         Q, n_correlations = self.n_factors, 0
+        n_loadings = p * (1 if self.shared_loadings else G)
+        n_uniquenesses = (1 if self.isotropic else p) * (1 if self.shared_uniquenesses else G)
         if self.correlated:
             n_matrices = 1 if self.shared_partition and self.shared_loadings else G
             n_correlations = n_matrices * Q * (Q - 1) // 2
-        unidentified = count_unidentified(
-            record.partition, Q, own_loadings, own_uniquenesses, self.isotropic, self.correlated
+        return n_loadings + n_uniquenesses + n_correlations - self._count_unidentified(record)
+
+    def _count_unidentified(self, record: Blocks) -> int:
+        alone = len(record.partition) == 1
+        return count_unidentified(
+            record.partition,
+            self.n_factors,
+            own_loadings=alone or not self.shared_loadings,
+            own_uniquenesses=alone or not self.shared_uniquenesses,
+            isotropic=self.isotropic,
+            correlated=self.correlated,
         )
-        return n_loadings + n_uniquenesses + n_correlations - unidentified
 
     def restrictions(self) -> frozenset[str]:
         one_partition = self.log_n_choices(1) == 0

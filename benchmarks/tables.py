@@ -1,0 +1,25 @@
+"""What the studies share: running cases in parallel, and printing Markdown."""
+
+import warnings
+
+from joblib import Parallel, delayed
+
+
+def run(task, cases):
+    """Each case's result. Fits that warn are counted like any other."""
+    return Parallel(n_jobs=-1)(delayed(_quietly)(task, case) for case in cases)
+
+
+def _quietly(task, case):
+    with warnings.catch_warnings(action="ignore"):
+        return task(*case)
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print("|" + "---|" * len(names))
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
