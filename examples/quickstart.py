@@ -16,7 +16,7 @@ responses = ["worst radius", "worst texture", "worst concavity", "worst symmetry
 X, Y = data.data[:, :20], data.data[:, np.isin(names, responses)]
 X_train, X_test, Y_train, Y_test, benign, _ = train_test_split(X, Y, data.target, random_state=0)
 
-model = MCWDFA(n_components=2, n_factors=4, random_state=0).fit(X_train, Y_train)
+model = MCWDFA(n_components=2, n_factors=4, correlated=True, random_state=0).fit(X_train, Y_train)
 
 for g, partition in enumerate(model.partition_):
     rows = model.labels_ == g

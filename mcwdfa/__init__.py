@@ -1,6 +1,8 @@
 """Multivariate cluster-weighted disjoint factor analyzers."""
 
+from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 
 # The kernels come first, so that a checkout without them is reported before anything else.
 from . import _core, datasets  # noqa: F401
@@ -12,6 +14,7 @@ from ._dfa import DisjointFactorAnalysis
 from ._mcwdfa import MCWDFA
 from ._search import ModelSearch
 from ._storage import load
+from ._summary import Summary
 from ._warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
 
 __version__ = version("mcwdfa")
@@ -25,8 +28,16 @@ __all__ = [
     "DisjointFactorAnalysis",
     "GridEdgeWarning",
     "ModelSearch",
+    "Summary",
     "bootstrap",
     "datasets",
     "load",
     "show_config",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import ``mcwdfa.plot`` on first use, since matplotlib is optional."""
+    if name != "plot":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.plot")

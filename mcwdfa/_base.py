@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -147,6 +148,26 @@ class ClusterWeightedModel(
         with self._reading(X) as source:
             lower, upper = self._fit.predictive.interval(source, level)
         return self._shaped_like_y(lower), self._shaped_like_y(upper)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the R² of the predictions, averaged over the responses.
+
+        Parameters
+        ----------
+        X, y, sample_weight : array-like
+            As in `fit`.
+
+        Returns
+        -------
+        float
+            At most 1; higher is better.
+        """
+        with self._reading(X, check.require_y(self, y), sample_weight) as source:
+            rows = source.rows
+            predictions = self._fit.predict(source.over(replace(rows, Y=None)))
+        assert rows.Y is not None
+        check.refuse_non_finite(rows.Y, "y", rows.response_names)
+        return float(r2_score(rows.Y, predictions, sample_weight=rows.weights))
 
     def responsibilities(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Return membership probabilities, given x alone or given both x and y.

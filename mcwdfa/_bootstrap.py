@@ -22,7 +22,6 @@ from ._fit import Fit
 from ._fitting import Settings, finish
 from ._records import Floats, Indices, Rows
 from ._search import ModelSearch
-from ._shrinkage import Shrinkage
 from ._source import ArraySource
 from ._structures.base import FactorStructure
 from ._threads import Workers, single_threaded_blas
@@ -182,11 +181,8 @@ class _HeldPenalties(Tuner):
 
     def settle(self, run: Run, max_steps: int) -> None:
         """Estimate the pooled slopes again: a component shrunk hard has only their variance."""
-        model, shrinkage = run.model, run.model.shrinkage
-        if shrinkage is not None and shrinkage.target is not None:
-            ridge = replace(model, shrinkage=Shrinkage.ridge(shrinkage.target_penalty, 1))
-            target = ridge.regress(run.moments.pooled(), np.ones(1)).slopes[0]
-            run.change_model(replace(model, shrinkage=replace(shrinkage, target=target)))
+        if (shrinkage := run.model.shrinkage) is not None:
+            run.change_model(replace(run.model, shrinkage=shrinkage.retargeted(run.moments)))
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Columns:
     centre: Floats  # (d,)
     scale: Floats  # (d,)
     floors: Floats  # (d,) the least variances, in standardised units
+    labels: list[str] | None = None  # a frame's, as text; scikit-learn keeps only true strings
 
     @property
     def n_predictors(self) -> int:

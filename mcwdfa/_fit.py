@@ -37,7 +37,7 @@ class Fit:
     model: Model
     parameters: Parameters
     moments: Moments
-    slope_freedoms: Floats  # (G,) the effective number of slopes for one response
+    slope_freedoms: Floats  # (G, M) the effective numbers of slopes
     log_likelihood: float  # this and the history are in the user's units
     history: Floats
     n_parameters: float

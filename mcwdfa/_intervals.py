@@ -29,35 +29,47 @@ class Predictive:
     """The parts of that distribution that do not depend on the row."""
 
     fit: "Fit"
-    spreads: Floats  # (G, p, p) V
+    # V is the component's own part, plus `borrowed` diag(`doubts`) `borrowed`' from the target.
+    own: Floats  # (G, p, p)
+    borrowed: Floats  # (G, p, k)
+    doubts: Floats  # (k, M)
     variances: Floats  # (G, M) RSS / ν
-    freedoms: Floats  # (G,) ν
+    freedoms: Floats  # (G, M) ν
     sizes: Floats  # (G,) n_g
 
     @classmethod
     def of(cls, fit: "Fit") -> "Predictive":
         """Work them out from a fit's moments."""
-        moments, shrinkage, p = fit.moments, fit.model.shrinkage, fit.columns.n_predictors
+        moments, shrinkage, departures = fit.moments, fit.model.shrinkage, fit.regression.slopes
+        G, M, p = departures.shape
         independence = 1.0 if shrinkage is None else shrinkage.independence
         weights, penalties = np.maximum(moments.weights, 1e-8), fit.model.penalties
-        squares = weights[:, None] * fit.regression.noise.diagonal(axis1=1, axis2=2)
-        spreads = _ridge_inverses(weights, moments.covariances[:, :p, :p], penalties)
-        departures = fit.regression.slopes
+        own = _ridge_inverses(weights, moments.covariances[:, :p, :p], penalties)
+        borrowed, doubts = np.zeros((G, p, 0)), np.zeros((0, M))
         if shrinkage is not None and shrinkage.target is not None:
-            departures, pooled = departures - shrinkage.target, moments.pooled()
-            of_target = _ridge_inverses(
-                pooled.weights, pooled.covariances[:, :p, :p], np.array([shrinkage.target_penalty])
+            scatters, directions = np.linalg.eigh(
+                moments.pooled().covariances[0, :p, :p] * weights.sum()
             )
-            borrowed = penalties[:, None, None] * spreads
-            spreads += borrowed @ of_target @ borrowed
+            borrowed = penalties[:, None, None] * own @ directions
+            doubts = 1 / (np.maximum(scatters, 0)[:, None] + shrinkage.target_penalties)
+            departures = departures - shrinkage.target
+
+        squares = weights[:, None] * fit.regression.noise.diagonal(axis1=1, axis2=2)
         penalised = penalties[:, None] * (departures**2).sum(axis=2)
-        freedoms = weights * independence - 1 - fit.slope_freedoms
+        freedoms = weights[:, None] * independence - 1 - fit.slope_freedoms
         if fit.model.shared_noise:
-            squares[:], penalised[:], freedoms[:] = squares.sum(0), penalised.sum(0), freedoms.sum()
+            for values in (squares, penalised, freedoms):
+                values[:] = values.sum(axis=0)
         squares = np.maximum(squares - penalised, 1e-3 * squares) * independence
-        variances = squares / np.maximum(freedoms, 1)[:, None]
-        freedoms = np.maximum(freedoms, _LEAST_FREEDOM)
-        return cls(fit, spreads / independence, variances, freedoms, weights * independence)
+        return cls(
+            fit=fit,
+            own=own / independence,
+            borrowed=borrowed,
+            doubts=doubts / independence,
+            variances=squares / np.maximum(freedoms, 1),
+            freedoms=np.maximum(freedoms, _LEAST_FREEDOM),
+            sizes=weights * independence,
+        )
 
     def standard_deviations(self, source: ArraySource) -> Floats:
         """Return the standard deviation of each row's responses, (n, M)."""
@@ -104,13 +116,14 @@ class Predictive:
         def block(first: int) -> Floats:
             rows = slice(first, first + size)
             points = source.columns.standardise(source.rows.take(rows))
-            centres, leverages = np.empty((len(points), G, M)), np.empty((len(points), G, 1))
+            centres, leverages = np.empty((2, len(points), G, M))
             for g in range(G):
                 offsets = points - means[g, :p]
                 centres[:, g] = means[g, p:] + offsets @ slopes[g].T
-                leverages[:, g, 0] = np.vecdot(offsets @ self.spreads[g], offsets)
+                leverages[:, g] = (offsets @ self.borrowed[g]) ** 2 @ self.doubts
+                leverages[:, g] += np.vecdot(offsets @ self.own[g], offsets)[:, None]
             variances = self.variances * (1 + 1 / self.sizes[:, None] + np.maximum(leverages, 0))
-            return summarise(shares[rows], centres, np.sqrt(variances) * inflation[:, None])
+            return summarise(shares[rows], centres, np.sqrt(variances) * inflation)
 
         with single_threaded_blas():
             return np.concatenate(source.workers.map(block, range(0, source.n_rows, size)))

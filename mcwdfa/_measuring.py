@@ -61,6 +61,7 @@ def measure_columns(rows: Rows, workers: Workers) -> Columns:
         centre=centre[used],
         scale=scale[used],
         floors=floors[used],
+        labels=rows.predictor_names,
     )
 
 

@@ -123,18 +123,18 @@ class Model:
         return smallest < p + M + 0.5 and smallest < self.pooled_rank(moments) + M + 0.5
 
     def slope_freedoms(self, moments: Moments, parameters: Parameters) -> Floats:
-        """Return the effective number of slopes for one response in each component."""
+        """Return the effective number of slopes of each component and response, (G, M)."""
         if parameters.regression is None:
-            return np.zeros(self.n_components)
+            return np.zeros((self.n_components, 0))
         p = parameters.regression.slopes.shape[2]
         if self.shrinkage is not None:
             return self.shrinkage.degrees_of_freedom(moments, p)
         rank = p if parameters.regression.ranks.max() == p else self.pooled_rank(moments)
-        return np.full(self.n_components, float(rank))
+        return np.full((self.n_components, len(self.noise_floors)), float(rank))
 
     def n_parameters(self, moments: Moments, covariance: Any, slope_freedoms: Floats) -> float:
         """Return the number of identified continuous parameters, as an int if it is whole."""
         (G, d), M = moments.means.shape, len(self.noise_floors)
         count = G - 1 + G * d + self.structure.n_parameters(moments, covariance)
-        count += M * float(slope_freedoms.sum()) + (1 if self.shared_noise else G) * M * (M + 1) / 2
+        count += float(slope_freedoms.sum()) + (1 if self.shared_noise else G) * M * (M + 1) / 2
         return int(count) if count.is_integer() else count

@@ -85,8 +85,8 @@ class Moments(PerComponent):
         shares = self.weights / total
         mean = shares @ self.means
         offsets = self.means - mean
-        covariance = np.tensordot(shares, self.covariances, 1) + (offsets.T * shares) @ offsets
-        return Moments(total, mean[None], covariance[None])
+        within = (shares @ self.covariances.reshape(len(shares), -1)).reshape(len(mean), -1)
+        return Moments(total, mean[None], (within + (offsets.T * shares) @ offsets)[None])
 
 
 @dataclass(slots=True)

@@ -182,6 +182,22 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         check_is_fitted(self)
         return self.best_estimator_.predict_interval(X, level)
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the winner's R².
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in the estimator's ``score``.
+
+        Returns
+        -------
+        float
+            At most 1; higher is better.
+        """
+        check_is_fitted(self)
+        return self.best_estimator_.score(X, y, sample_weight)
+
     def summary(self) -> Summary:
         """Describe the search's best cells, and then its winner.
 

@@ -7,6 +7,7 @@ of a response's marginal likelihood is, up to a constant,
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from ._threads import Workers
 PENALTIES = np.logspace(-12, 8, 121)
 # With too few rows to tell noise from signal, the slopes may use up no more of them than this.
 _MOST_FREEDOM = 0.7
+_CLEARLY_WORSE = 10  # in −2 log L
 _THREADED_PREDICTORS = 60
 
 
@@ -27,7 +29,7 @@ class Shrinkage:
 
     penalties: Floats  # (G,) λ, in rows
     target: Floats | None = None  # (M, p); None is zero
-    target_penalty: float = np.inf  # the λ that the target was itself estimated with
+    target_penalties: Floats | None = None  # (M,) the ridge that the target was estimated with
     independence: float = 1.0  # the share of the rows' weight that is not repetition
 
     @classmethod
@@ -39,60 +41,100 @@ class Shrinkage:
         """Return the penalty for the components in another order."""
         return replace(self, penalties=self.penalties[components])
 
+    def retargeted(self, moments: Moments) -> "Shrinkage":
+        """Return the same penalties, with the target estimated from other moments."""
+        if self.target is None or self.target_penalties is None:
+            return self
+        pooled = moments.pooled()
+        ridge = _Ridge(pooled.weights[0], pooled.covariances[0], self.target.shape[1])
+        return replace(self, target=ridge.slopes(self.target_penalties))
+
     def degrees_of_freedom(self, moments: Moments, p: int) -> Floats:
-        """Return the effective number of slopes for one response in each component."""
-        eigenvalues = np.linalg.eigvalsh(moments.covariances[:, :p, :p])
-        eigenvalues[eigenvalues < 1e-14 * eigenvalues[:, -1:]] = 0
-        scatters = eigenvalues * moments.weights[:, None]
-        own = scatters / (scatters + self.penalties[:, None])
+        """Return the effective number of slopes of each component and response, (G, M)."""
+        eigenvalues = _without_rounding(np.linalg.eigvalsh(moments.covariances[:, None, :p, :p]))
+        scatters = eigenvalues * moments.weights[:, None, None]
+        own = scatters / (scatters + self.penalties[:, None, None])
         # The target supplies the rest of each direction, as if the components' scatters were alike.
-        pooled = eigenvalues * moments.weights.sum() + self.target_penalty
-        return (own + (1 - own) * scatters / pooled).sum(axis=1)
+        ridges = self.target_penalties
+        ridges = np.full(moments.means.shape[1] - p, np.inf) if ridges is None else ridges
+        pooled = eigenvalues * moments.weights.sum() + ridges[:, None]
+        return (own + (1 - own) * scatters / pooled).sum(axis=2)
 
 
-def shrink_toward_zero(pooled: Moments, p: int, independence: float) -> Shrinkage:
-    """Return the best ridge regression of all the rows, as a target for the components."""
-    penalty, slopes = _choose(pooled.weights[0], pooled.covariances[0], p, None, independence)
-    return Shrinkage(np.array([penalty]), slopes, penalty, independence)
+def shrink_pooled(pooled: Moments, p: int, independence: float) -> Shrinkage:
+    """Return the best ridge regression of all the rows, as the target of one component."""
+    ridge = _Ridge(pooled.weights[0], pooled.covariances[0], p)
+    deviances = ridge.deviances(independence)
+    # Responses share a penalty, which predicts better, unless it clearly does not suit one.
+    common = _best(deviances.sum(axis=1))
+    suited = deviances[common] < deviances.min(axis=0) + _CLEARLY_WORSE
+    penalties = PENALTIES[np.where(suited, common, _best(deviances))] / independence
+    return Shrinkage(
+        PENALTIES[-1:] / independence, ridge.slopes(penalties), penalties, independence
+    )
 
 
-def shrink_toward_pooled(pooled: Shrinkage, moments: Moments, workers: Workers) -> Shrinkage:
+def shrink_components(pooled: Shrinkage, moments: Moments, workers: Workers) -> Shrinkage:
     """Return the best penalty for each component's departure from the pooled slopes."""
     assert pooled.target is not None
     G, p = len(moments.weights), pooled.target.shape[1]
     if G == 1:
-        return Shrinkage(pooled.penalties, independence=pooled.independence)
+        return pooled
 
     def choose(g: int) -> float:
-        weight, covariance = moments.weights[g], moments.covariances[g]
-        return _choose(weight, covariance, p, pooled.target, pooled.independence)[0]
+        ridge = _Ridge(moments.weights[g], moments.covariances[g], p, pooled.target)
+        deviances = ridge.deviances(pooled.independence)
+        # A response that the target already predicts exactly has no say.
+        return PENALTIES[_best(deviances[:, ridge.variances > VARIANCE_FLOOR].sum(axis=1))]
 
-    return replace(
-        pooled, penalties=np.array(workers.map(choose, range(G), p > _THREADED_PREDICTORS))
-    )
+    penalties = workers.map(choose, range(G), p > _THREADED_PREDICTORS)
+    return replace(pooled, penalties=np.array(penalties) / pooled.independence)
 
 
-def _choose(
-    weight: float, covariance: Floats, p: int, target: Floats | None, independence: float
-) -> tuple[float, Floats]:
-    """Return the best penalty, and the slopes' departure from the target under it."""
-    xx, yx, yy = covariance[:p, :p], covariance[p:, :p], covariance.diagonal()[p:]
-    if target is not None:
-        left = yx - target @ xx
-        yx, yy = left, yy - ((yx + left) * target).sum(axis=1)
-    n = max(weight * independence, 2.0)
-    eigenvalues, directions = np.linalg.eigh(xx)
-    eigenvalues[eigenvalues < 1e-14 * eigenvalues[-1]] = 0
-    projections = yx @ directions * (eigenvalues > 0)
-    ridges = PENALTIES[:, None] / n
-    inverses = 1 / (eigenvalues + ridges)
-    residuals = np.maximum(yy - inverses @ (projections**2).T, 0) + VARIANCE_FLOOR
-    # A response that is constant or already exact has no say.
-    informative = np.count_nonzero(yy > VARIANCE_FLOOR) or 1
-    deviances = (n - 1) * np.log(residuals).sum(axis=1) / informative
-    deviances -= np.log(ridges * inverses).sum(axis=1)
-    if n < np.count_nonzero(eigenvalues) + len(yy) + 1:
-        deviances[inverses @ eigenvalues > _MOST_FREEDOM * (n - 1)] = np.inf
-    # Of penalties that are as good as each other, the largest.
-    best = np.flatnonzero(deviances <= deviances.min() + 1e-3)[-1]
-    return PENALTIES[best] / independence, projections * inverses[best] @ directions.T
+class _Ridge:
+    """The ridge regressions, at any penalty, of what a target leaves of the responses."""
+
+    def __init__(
+        self, weight: float, covariance: Floats, p: int, target: Floats | None = None
+    ) -> None:
+        xx, yx, yy = covariance[:p, :p], covariance[p:, :p], covariance.diagonal()[p:]
+        if target is not None:
+            left = yx - target @ xx
+            yx, yy = left, yy - np.vecdot(yx + left, target)
+        eigenvalues, self.directions = np.linalg.eigh(xx)
+        self.eigenvalues = _without_rounding(eigenvalues)
+        self.projections = yx @ self.directions * (self.eigenvalues > 0)
+        self.weight, self.variances, self.responses = max(weight, 1e-8), yy, covariance[p:, p:]
+
+    def slopes(self, penalties: Floats) -> Floats:
+        """Return the slopes under a penalty for each response, (M, p)."""
+        rotated = self.projections / (self.eigenvalues + penalties[:, None] / self.weight)
+        if np.ptp(penalties):
+            # Responses that add up exactly must still do so; the noisiest of them give way.
+            values, vectors = np.linalg.eigh(self.responses)
+            sums = vectors[:, values < VARIANCE_FLOOR]
+            noise = np.abs(self.variances - np.vecdot(rotated, self.projections)) + VARIANCE_FLOOR
+            give = sums * noise[:, None]
+            rotated -= give @ np.linalg.solve(sums.T @ give, sums.T @ rotated)
+        return rotated @ self.directions.T
+
+    def deviances(self, independence: float) -> Floats:
+        """Return −2 log of each response's marginal likelihood at each of the PENALTIES, (k, M)."""
+        n = self.weight * independence
+        freedom, ridges = max(n - 1, 1.0), PENALTIES[:, None] / n
+        inverses = 1 / (self.eigenvalues + ridges)
+        residuals = np.maximum(self.variances - inverses @ (self.projections**2).T, 0)
+        deviances = freedom * np.log(residuals + VARIANCE_FLOOR)
+        deviances -= np.log(ridges * inverses).sum(axis=1, keepdims=True)
+        if freedom < np.count_nonzero(self.eigenvalues) + len(self.variances):
+            deviances[inverses @ self.eigenvalues > _MOST_FREEDOM * freedom] = np.inf
+        return deviances
+
+
+def _best(deviances: Floats) -> Any:
+    """Return, along the first axis, the index of the largest penalty that is as good as any."""
+    return len(deviances) - 1 - (deviances <= deviances.min(axis=0) + 1e-3)[::-1].argmax(axis=0)
+
+
+def _without_rounding(eigenvalues: np.ndarray) -> Floats:
+    return np.where(eigenvalues > 1e-14 * eigenvalues[..., -1:], eigenvalues, 0)

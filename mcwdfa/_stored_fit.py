@@ -32,6 +32,7 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "converged": bool(fit.converged),
         "collapsed": bool(fit.collapsed),
         "shrinkage": "none",
+        "column_labels": columns.labels,
     }
     arrays = {
         "columns/kept": columns.kept,
@@ -69,7 +70,7 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         arrays["shrinkage/independence"] = float(shrinkage.independence)
         if shrinkage.target is not None:
             arrays["shrinkage/target"] = shrinkage.target
-            arrays["shrinkage/target_penalty"] = float(shrinkage.target_penalty)
+            arrays["shrinkage/target_penalties"] = shrinkage.target_penalties
     return header, arrays
 
 
@@ -97,7 +98,7 @@ def read_fit(archive: Archive, build_model: Callable[[Columns], Model], has_y: b
             means=archive.floats("moments/means", G, d),
             covariances=archive.floats("moments/covariances", G, d, d),
         ),
-        slope_freedoms=archive.floats("fit/slope_freedoms", G),
+        slope_freedoms=archive.floats("fit/slope_freedoms", G, d - p),
         log_likelihood=float(archive.floats("fit/log_likelihood")),
         history=archive.floats("fit/history", None),
         n_parameters=entry(header, "n_parameters", int, float),
@@ -135,6 +136,7 @@ def _read_columns(archive: Archive, has_y: bool) -> Columns:
         centre=centre,
         scale=archive.floats("columns/scale", d, least=_POSITIVE),
         floors=archive.floats("columns/floors", d, least=_POSITIVE),
+        labels=entry(archive.header["fit"], "column_labels", list, type(None)),
     )
 
 
@@ -163,7 +165,7 @@ def _read_shrinkage(archive: Archive, toward: str, G: int, M: int, p: int) -> Sh
     return replace(
         shrinkage,
         target=archive.floats("shrinkage/target", M, p),
-        target_penalty=float(archive.floats("shrinkage/target_penalty", least=0)),
+        target_penalties=archive.floats("shrinkage/target_penalties", M, least=_POSITIVE),
     )
 
 

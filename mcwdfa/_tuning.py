@@ -9,11 +9,12 @@ from ._aecm import Run
 from ._columns import VARIANCE_FLOOR
 from ._model import Model
 from ._records import Floats, Moments
-from ._shrinkage import Shrinkage, shrink_toward_pooled, shrink_toward_zero
+from ._shrinkage import Shrinkage, shrink_components, shrink_pooled
 from ._source import ArraySource
 
 _MAX_ROUNDS = 5
 _SETTLING_TOL = 0.05
+_SETTLED = 0.3  # the largest move of a mean or a deviation in one round, in standard errors
 
 
 class Tuner:
@@ -46,7 +47,9 @@ class Tuner:
             penalty = 1.0
             if sample is self.source:
                 # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
-                penalty = min(self._pooled_ridge(pooled).target_penalty, p / self.independence)
+                penalties = self._pooled_ridge(pooled).target_penalties
+                assert penalties is not None
+                penalty = min(penalties.min(), p / self.independence)
             model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
         if sample is not self.source and sample.n_rows < 4 * G * sample.table.n_columns:
             return model.with_slopes_halved(sample.total_weight)
@@ -59,14 +62,15 @@ class Tuner:
             return
         run.change_model(self._tuned(run.model, run.moments))
         for _ in range(_MAX_ROUNDS if self.n_components > 1 else 0):
-            (means, sds), penalties = _locations(run.moments), run.model.penalties
+            means, sds = _locations(run.moments)
             run.climb(max_steps, _SETTLING_TOL)
             max_steps -= len(run.history)
             new_means, new_sds = _locations(run.moments)
-            moved = ((np.abs(new_means - means) + np.abs(new_sds - sds)) / new_sds).max()
-            run.change_model(self._tuned(run.model, run.moments) if moved > 0.01 else run.model)
-            if moved < 0.2 and np.array_equal(run.model.penalties, penalties):
+            moved = (np.abs(new_means - means) + np.abs(new_sds - sds)) / new_sds
+            if (moved.max(axis=1) * np.sqrt(run.moments.weights)).max() < _SETTLED:
+                run.change_model(run.model)
                 break
+            run.change_model(self._tuned(run.model, run.moments))
 
     def _fixed(self, model: Model, alpha: float) -> Model:
         return replace(
@@ -80,13 +84,11 @@ class Tuner:
         return replace(
             model,
             structure=model.structure.shrunk(moments, None, self.independence),
-            shrinkage=shrink_toward_pooled(pooled, moments, self.source.workers),
+            shrinkage=shrink_components(pooled, moments, self.source.workers),
         )
 
     def _pooled_ridge(self, pooled: Moments) -> Shrinkage:
-        if self._pooled is None:
-            p = self.source.columns.n_predictors
-            self._pooled = shrink_toward_zero(pooled, p, self.independence)
+        self._pooled = shrink_pooled(pooled, self.source.columns.n_predictors, self.independence)
         return self._pooled
 
 

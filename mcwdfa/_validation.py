@@ -46,15 +46,14 @@ def require_y(estimator: Any, y: Any) -> Any:
 
 def check_same_predictors(estimator: Any, X: Any, rows: Rows) -> None:
     """Refuse predictors other than those that the estimator was fitted to."""
-    names = getattr(estimator, "feature_names_in_", None)
-    same_names = rows.predictor_names == (None if names is None else names.tolist())
-    if not same_names or rows.X.shape[1] != estimator.n_features_in_:
-        try:
-            validate_data(estimator, X, skip_check_array=True, reset=False)
-        except ValueError as error:
-            if names is None or sorted(rows.predictor_names or []) != sorted(names):
-                raise
-            raise ValueError(f"{error}That order is {names.tolist()}.") from None
+    fitted, given = estimator._fit.columns.labels, rows.predictor_names
+    if fitted and given and fitted != given and sorted(fitted) == sorted(given):
+        raise ValueError(
+            "The feature names should match those that were passed during fit.\n"
+            f"Feature names must be in the same order as they were in fit.\nThat order is {fitted}."
+        )
+    if fitted != given or rows.X.shape[1] != estimator.n_features_in_:
+        validate_data(estimator, X, skip_check_array=True, reset=False)
 
 
 def check_same_responses(rows: Rows, n_responses: int, names: list[str] | None) -> None:
@@ -181,8 +180,8 @@ def refuse_extreme_values(rows: Rows, first: int, second: int) -> NoReturn:
     row = np.abs(values - np.median(values)).argmax()
     raise ValueError(
         f"Columns {_label(first, names)} and {_label(second, names)} of X hold values over 100,000 "
-        f"times as far out as the rest, such as {values[row]:g} in row {row}, beside which the rest "
-        "cannot be told apart. If they are codes for missing values, drop those rows or fill them."
+        f"times as far out as the rest, such as {values[row]:g} in row {row}, beside which the "
+        "rest cannot be told apart. If they stand for missing values, drop or fill those rows."
     )
 
 

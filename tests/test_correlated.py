@@ -45,3 +45,12 @@ def test_independent_factors_warn_only_of_correlated_scores(estimator):
         estimator.set_params(random_state=0).fit(X, Y)
     with warnings.catch_warnings(action="error"):
         estimator.fit(*make_mcwdfa(2000, n_components=1, random_state=0)[:2])
+
+
+@pytest.mark.parametrize("seed", [0, 1, 14])
+def test_a_few_rows_cannot_win_through_a_singular_correlation_matrix(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 12)) + rng.normal(size=(60, 1))
+    y = X.sum(axis=1) + rng.normal(size=60)
+    search = ModelSearch(MCWDFA(random_state=0), n_factors=(1, 5), models=["UUUUU", "CUUUU"])
+    assert search.fit(X, y).best_params_["n_components"] == 1

@@ -3,6 +3,8 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -22,11 +24,14 @@ def test_quickstart(monkeypatch, capsys):
     assert held_out_r2(output) > 0.8
 
 
-def test_crime(data_folder, monkeypatch, capsys):
-    output = run_example("crime.py", [data_folder / "crime_unnormalized.csv"], monkeypatch, capsys)
+@pytest.mark.filterwarnings("ignore::mcwdfa.GridEdgeWarning")
+def test_crime(data_folder, monkeypatch, capsys, tmp_path):
+    arguments = [data_folder / "crime_unnormalized.csv", "--figures", tmp_path]
+    output = run_example("crime.py", arguments, monkeypatch, capsys)
+    assert len(list(tmp_path.glob("*.png"))) == 8
     assert "1901 communities, 102 predictors, 8 responses" in output
     assert "medIncome" in output
-    assert held_out_r2(output) > 0.3
+    assert held_out_r2(output) > 0.4
 
 
 def test_the_readme_code_runs():

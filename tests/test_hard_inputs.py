@@ -328,3 +328,20 @@ def test_moments_too_large_for_memory_are_refused(monkeypatch):
     monkeypatch.setattr(resource, "getrlimit", lambda _: (10**9, 10**9))
     with pytest.raises(ValueError, match=r"there is 1.0 GB"):
         DisjointFactorAnalysis().fit(X[:, :5000])
+
+
+def test_a_few_evenly_spaced_values_are_not_discrete():
+    x = np.arange(20.0)[:, None]
+    y = 2 * x[:, 0] + 0.01 * np.random.default_rng(0).normal(size=20)
+    assert CWM().fit(x, y).noise_covariances_.item() < 2e-4
+
+
+@pytest.mark.filterwarnings("ignore::mcwdfa.CollapseWarning")
+@pytest.mark.parametrize("estimator", [MCWDFA(2), CWFA(2, model="UCUC"), CWM(2)])
+@pytest.mark.parametrize("n", [2, 3, 5])
+def test_hardly_more_rows_than_components(estimator, n):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 6))
+    assert np.isfinite(
+        estimator.set_params(random_state=0).fit(X, rng.normal(size=n)).predict(X)
+    ).all()

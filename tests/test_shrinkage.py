@@ -33,7 +33,27 @@ def test_auto_maximises_the_marginal_likelihood():
         return stats.multivariate_normal(cov=shape * (y @ np.linalg.solve(shape, y)) / 79).logpdf(y)
 
     best = max(np.logspace(-1, 3, 81), key=evidence)
-    assert_allclose(MCWDFA().fit(X, Y).alpha_[0], best, rtol=0.25)
+    slopes = MCWDFA().fit(X, Y).coef_[0, 0] * X.std(axis=0)
+    implied = Z.T @ (y - Z @ slopes) / slopes  # ridge's normal equations
+    assert_allclose(implied, best, rtol=0.25)
+
+
+def test_noisy_responses_do_not_shrink_a_predictable_one():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(1030, 10)), rng.normal(size=(1030, 9))
+    Y[:, 0] = X @ rng.normal(size=10) + 0.1 * Y[:, 0]
+    errors = (MCWDFA().fit(X[:30], Y[:30]).predict(X[30:]) - Y[30:]).std(axis=0)
+    assert errors[0] < 0.15
+    assert errors[1:].mean() < 1.1
+
+
+def test_responses_with_penalties_of_their_own_still_add_up():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(40, 10)), 5 * rng.normal(size=(40, 3))
+    Y = np.column_stack([X.sum(axis=1), noise, 100 - X.sum(axis=1) - noise.sum(axis=1)])
+    predictions = MCWDFA().fit(X, Y).predict(X)
+    assert_allclose(predictions.sum(axis=1), 100)
+    assert_allclose(predictions[:, 0], Y[:, 0], atol=1e-6)
 
 
 @pytest.mark.parametrize("estimator", [MCWDFA(3, 3), CWM(3)])

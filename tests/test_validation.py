@@ -132,3 +132,27 @@ def test_a_failed_fit_keeps_the_previous_one(planted):
     with pytest.raises(ValueError, match="n_factors"):
         model.fit(X[:, :3], Y)
     assert_array_equal(model.predict(X), before)
+
+
+def test_reordered_columns_with_numbers_for_names(planted):
+    X, Y = map(pd.DataFrame, planted[:2])
+    model = MCWDFA().fit(X, Y)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(X.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="different indexes"):
+        model.score(X, Y[::-1])
+    with pytest.raises(ValueError, match="Only some of the column names"):
+        model.fit(X.rename(columns={0: "a"}), Y)
+
+
+def test_missing_values_among_objects():
+    frame = pd.DataFrame({"a": [1.0, 2, 3], "b": pd.array([1, pd.NA, 3], object)})
+    with pytest.raises(ValueError, match=r"column 'b' \(1 row\)"):
+        MCWDFA().fit(frame, [1, 2, 4])
+
+
+def test_codes_for_missing_values_do_not_make_columns_duplicates(planted):
+    X, Y = planted[0].copy(), planted[1]
+    X[7, :2] = 99_999_999
+    with pytest.raises(ValueError, match=r"Columns 0 and 1 of X.*1e\+08 in row 7"):
+        MCWDFA().fit(X, Y)

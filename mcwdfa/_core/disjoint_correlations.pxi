@@ -14,7 +14,7 @@ cdef enum:
 
 cdef extern from *:
     const double LEAST_PRECISION "1e-12"
-    const double LEAST_EIGENVALUE "1e-9"  # of Φ: one that reached zero could never leave it
+    const double LEAST_EIGENVALUE "1e-10"  # of Φ: one that reached zero could never leave it
 
 
 cdef double estimate_deviance(

@@ -1,15 +1,17 @@
 """What the AECM loop and the estimators ask of a covariance structure."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from .._columns import VARIANCE_FLOOR
 from .._core import kernels
-from .._records import Floats, Indices, Moments, PerComponent
+from .._records import Floats, Moments, PerComponent
 
 Record = TypeVar("Record", bound=PerComponent)
+
+_ON_FLOOR = 2 * VARIANCE_FLOOR
 
 
 class Structure(ABC, Generic[Record]):
@@ -109,19 +111,31 @@ class FactorStructure(Structure[Record]):
         sds = np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2))) + 1e-100
         return covariances / sds[:, :, None] / sds[:, None]
 
+    def is_collapsed(self, moments: Moments, record: Record) -> bool:
+        """Predictors whose ψ is on the floor are Heywood cases, unless they make C singular.
 
-def has_collapsed_factors(
-    moments: Moments, uniquenesses: Floats, blocks: Indices | None, factors_per_block: int
-) -> bool:
-    """One healthy predictor on the floor for each factor is a Heywood case; any other is not.
-
-    A dependency among predictors that every component has is the data's own.
-    """
-    if uniquenesses.min() > 2 * VARIANCE_FLOOR:
+        A dependency among them that the pooled rows have too is the data's own.
+        """
+        on_floor = self.uniquenesses(record) <= _ON_FLOOR
+        if not on_floor.any():
+            return False
+        (loadings, _), correlations = self.factors(record), self.correlations(record)
+        for g, pinned in enumerate(map(np.flatnonzero, on_floor)):
+            if len(pinned) and moments.covariances[g, pinned, pinned].min() <= _ON_FLOOR:
+                return True
+            if len(pinned) > 1:
+                nullity = _nullity(loadings[g, pinned] @ correlations[g] @ loadings[g, pinned].T)
+                if nullity and nullity > _nullity(
+                    moments.pooled().covariances[0][pinned][:, pinned]
+                ):
+                    return True
         return False
-    g, j = np.nonzero(uniquenesses <= 2 * VARIANCE_FLOOR)
-    counts = np.zeros(uniquenesses.shape, np.intp)
-    np.add.at(counts, (g, 0 if blocks is None else blocks[g, j]), 1)
-    singular = counts.max(axis=1) > factors_per_block
-    shared_value = moments.covariances[g, j, j].min() <= 2 * VARIANCE_FLOOR
-    return bool(shared_value or (singular.any() and not singular.all()))
+
+    def uniquenesses(self, record: Any) -> Floats:
+        """Return the diagonal of Ψ, (G, p)."""
+        return record.uniquenesses
+
+
+def _nullity(covariance: Floats) -> int:
+    least = _ON_FLOOR + 1e-8 * covariance.diagonal().min()
+    return int(np.count_nonzero(np.linalg.eigvalsh(covariance) < least))

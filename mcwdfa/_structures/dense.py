@@ -8,7 +8,7 @@ import numpy as np
 from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Moments, PerComponent
-from .base import FactorStructure, has_collapsed_factors
+from .base import FactorStructure
 from .disjoint import Disjoint
 
 _SETTLING_STEPS = 100
@@ -106,9 +106,6 @@ class Dense(FactorStructure[Factors]):
         largest = (np.abs(loadings) / np.sqrt(self.shape)).argmax(axis=2, keepdims=True)
         loadings *= np.copysign(1.0, np.take_along_axis(loadings, largest, axis=2))
         return Factors(loadings, record.uniquenesses.copy())
-
-    def is_collapsed(self, moments: Moments, record: Factors) -> bool:
-        return has_collapsed_factors(moments, record.uniquenesses, None, self.n_factors)
 
     def n_parameters(self, moments: Moments, record: Factors) -> int:
         G, Q, p = record.loadings.shape

@@ -9,10 +9,8 @@ from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
 from .._validation import check_codes, check_flag
-from .base import FactorStructure, has_collapsed_factors
+from .base import FactorStructure
 from .counting import count_unidentified, log_n_partitions
-
-_NEARLY_FLOORED = 1e-6
 
 
 @dataclass(slots=True)
@@ -184,22 +182,6 @@ class Disjoint(FactorStructure[Blocks]):
             uniquenesses[change],
             loadings[change],
         )
-
-    def is_collapsed(self, moments: Moments, record: Blocks) -> bool:
-        if has_collapsed_factors(moments, record.uniquenesses, record.partition, 1):
-            return True
-        if not self.correlated or record.uniquenesses.min() > _NEARLY_FLOORED:
-            return False
-        # Factors that predictors define outright must not depend on each other, unless they do in
-        # every component.
-        pinned = (self._members(record) & (record.uniquenesses <= _NEARLY_FLOORED)[:, :, None]).any(
-            1
-        )
-        among = np.where(
-            pinned[:, :, None] & pinned[:, None], record.correlations, np.eye(self.n_factors)
-        )
-        singular = np.linalg.eigvalsh(among)[:, 0] < _NEARLY_FLOORED
-        return bool(singular.any() and not singular.all())
 
     def n_parameters(self, moments: Moments, record: Blocks) -> int:
         G, p = record.partition.shape

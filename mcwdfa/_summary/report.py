@@ -139,15 +139,15 @@ def _as_html_text(text: str) -> str:
 
 
 def _as_html(table: Table) -> str:
-    aligns = ["left" if table.is_text(k) else "right" for k in range(len(table.header))]
+    styles = [
+        f"text-align:{'left' if table.is_text(k) else 'right'};vertical-align:top"
+        for k in range(len(table.header))
+    ]
 
     def render(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align:{align};vertical-align:top">{_as_html_text(cell)}</{tag}>'
-                for cell, align in zip(cells, aligns, strict=True)
-            )
-        )
+        pairs = zip(styles, map(_as_html_text, cells), strict=True)
+        row = "".join(f'<{tag} style="{style}">{text}</{tag}>' for style, text in pairs)
+        return f"<tr>{row}</tr>"
 
     body = "".join(render("td", row) for row in table.cells())
     return f"<table><thead>{render('th', table.header)}</thead><tbody>{body}</tbody></table>"

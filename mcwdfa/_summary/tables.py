@@ -147,12 +147,12 @@ class Description:
         totals = fit.moments.covariances.diagonal(axis1=1, axis2=2)[:, p:]
         residuals = self._residual_covariances.diagonal(axis1=1, axis2=2).clip(0)
         explained = 1 - residuals / np.where(totals > 0, totals, np.nan)
-        sds, penalties = np.sqrt(residuals) * self._response_scales, fit.model.penalties
+        sds = np.sqrt(residuals) * self._response_scales
         rows = [
-            [g, self.responses[m], explained[g, m], sds[g, m], penalties[g], fit.slope_freedoms[g]]
+            [g, self.responses[m], explained[g, m], sds[g, m], fit.slope_freedoms[g, m]]
             for g, m in np.ndindex(explained.shape)
         ]
-        header = ["cluster", "response", "R²", "residual sd", "penalty", "effective slopes"]
+        header = ["cluster", "response", "R²", "residual sd", "effective slopes"]
         return Table("Regressions, on the training rows", header, rows, n_keys=2)
 
     def residual_correlations(self) -> Table:
