@@ -55,7 +55,7 @@ def main():
     X_train, X_test, Y_train, Y_test = train_test_split(X, Y, test_size=0.2, random_state=0)
 
     search = ModelSearch(
-        MCWDFA(n_init=12, random_state=0),
+        MCWDFA(random_state=0),
         n_components=(1, 2, 3, 4),
         n_factors=(4, 6, 8),
         models=["UUUUU", "CUUUU", "UCUUU", "CCUUU"],

@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: language_level=3, wraparound=False, cdivision=True
 # cython: auto_pickle=False, binding=False
 """The compiled kernels: one extension, built once for each instruction level.
 

@@ -2,8 +2,9 @@
 # acquire as a small kernel takes to run, so arrays are checked here and then used as pointers.
 
 cimport numpy as cnp
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free
 from libc.string cimport memset
+from posix.stdlib cimport posix_memalign
 
 cnp.import_array()
 
@@ -24,12 +25,12 @@ cdef class Arena:
             free(block)
 
     cdef void* take(self, size_t n_bytes) except NULL:
-        cdef void** block = <void**>malloc(n_bytes + CACHE_LINE)
-        if block == NULL:
+        cdef void* block
+        if posix_memalign(&block, CACHE_LINE, CACHE_LINE + n_bytes):
             raise MemoryError(f"Could not allocate {n_bytes:,} bytes of working memory.")
-        block[0] = self.newest
+        (<void**>block)[0] = self.newest
         self.newest = block
-        return <char*>block + CACHE_LINE - <size_t>block % CACHE_LINE
+        return <char*>block + CACHE_LINE
 
     cdef double* doubles(self, Py_ssize_t count) except NULL:
         return <double*>self.take(count * sizeof(double))

@@ -2,6 +2,12 @@ if meson.get_compiler('c').get_id() == 'msvc'
   error('The kernels use the vector extensions of GCC and Clang: build with one of them.')
 endif
 
+checked = get_option('checked')
+sanitizers = []
+if checked
+  sanitizers = ['-fsanitize=address,undefined,bounds', '-fno-sanitize-recover=all', '-g']
+endif
+
 # Cython runs once; its output is compiled once for each instruction level.
 kernels_c = custom_target(
   input: 'kernels.pyx',
@@ -9,6 +15,7 @@ kernels_c = custom_target(
   depfile: 'kernels.c.dep',
   command: [
     meson.get_compiler('cython').cmd_array(),
+    ['--directive', 'boundscheck=' + checked.to_string('True', 'False')],
     ['--depfile', '--module-name', 'mcwdfa._core.kernels', '@INPUT@', '-o', '@OUTPUT@'],
   ],
 )
@@ -25,12 +32,13 @@ foreach level, flags : levels
   py.extension_module(
     'kernels_' + level,
     kernels_c,
-    c_args: flags + [
+    c_args: flags + sanitizers + [
       '-DPyInit_kernels=PyInit_kernels_' + level,
       '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
       '-ffp-contract=fast',
       '-fno-math-errno',
     ],
+    link_args: sanitizers,
     dependencies: dependency('numpy'),
     install: true,
     subdir: 'mcwdfa/_core',
