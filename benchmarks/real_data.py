@@ -63,7 +63,7 @@ def clusters(X, Y, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the CSV files that docs/data.md lists")
+    parser.add_argument("folder", type=Path, help="holds the CSV files that docs/quality.md lists")
     data = read(parser.parse_args().folder)
     tables.print_header("Data", "n × p", *regressors(1, 1))
     for name, (X, Y) in data.items():

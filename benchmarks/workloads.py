@@ -6,10 +6,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.decomposition import FactorAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from mcwdfa import MCWDFA
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch
 from mcwdfa.datasets import make_mcwdfa
 
 # rows, predictors, responses, components, factors
@@ -39,6 +41,13 @@ class Workload(NamedTuple):
         return GaussianMixture(self.G, covariance_type="full", random_state=0, **parameters)
 
 
+VARIANTS = {
+    "correlated": lambda data: data.ours(correlated=True),
+    "CWFA": lambda data: CWFA(data.G, data.Q, random_state=0),
+    "CWM": lambda data: CWM(data.G, random_state=0),
+}
+
+
 @cache
 def draw(name, seed=0):
     """The means are close, so that only their structure tells the components apart."""
@@ -63,14 +72,24 @@ def iteration_time(fit):
         return (best_time(lambda: fit(6)) - best_time(lambda: fit(1))) / 5
 
 
-def iteration_times(data, estimator=None):
-    """Ours and the peer's, both started from the true components with a third of them shuffled.
+def rough_start(data):
+    """The true components, with a third of them shuffled.
 
     We skip rows whose responsibilities have settled, so the truth itself would flatter us.
     """
     rng = np.random.default_rng(0)
     shuffled = rng.integers(data.G, size=len(data.X))
-    start = np.where(rng.random(len(data.X)) < 1 / 3, shuffled, data.labels)
+    return np.where(rng.random(len(data.X)) < 1 / 3, shuffled, data.labels)
+
+
+def our_iteration_time(data, estimator):
+    ours, start = estimator.set_params(tol=0), rough_start(data)
+    return iteration_time(lambda k: ours.set_params(max_iter=k).fit(data.X, data.Y, start=start))
+
+
+def iteration_times(data, estimator=None):
+    """Ours and the peer's, from the same start."""
+    start = rough_start(data)
     joint = np.hstack([data.X, data.Y])
     groups = [joint[start == g] for g in range(data.G)]
     peer = data.peer(
@@ -79,9 +98,8 @@ def iteration_times(data, estimator=None):
         means_init=[group.mean(axis=0) for group in groups],
         precisions_init=[np.linalg.inv(np.cov(group.T)) for group in groups],
     )
-    ours = (estimator or data.ours()).set_params(tol=0)
     return (
-        iteration_time(lambda k: ours.set_params(max_iter=k).fit(data.X, data.Y, start=start)),
+        our_iteration_time(data, estimator or data.ours()),
         iteration_time(lambda k: peer.set_params(max_iter=k).fit(joint)),
     )
 
@@ -97,4 +115,57 @@ def membership_times(data, ours, peer):
     return (
         best_time(lambda: ours.responsibilities(data.X, data.Y)),
         best_time(lambda: peer.predict_proba(joint)),
+    )
+
+
+def ratio(numerator, denominator):
+    return best_time(numerator) / best_time(denominator)
+
+
+def search_cell_against_fit():
+    """The mean time of a cell of a 512-cell search on `small`, over the peer's whole fit."""
+    data, grid = draw("small"), {"n_components": range(1, 5), "n_factors": range(1, 5)}
+    search, joint = ModelSearch(data.ours(), correlated=False, **grid), np.hstack(data[:2])
+    return ratio(lambda: search.fit(data.X, data.Y), lambda: data.peer().fit(joint)) / 512
+
+
+def factor_analysis_speedup():
+    X = make_mcwdfa(1000, 120, 1, 1, 10, random_state=0)[0]
+    ours = DisjointFactorAnalysis(10, random_state=0)
+    return ratio(lambda: FactorAnalysis(10).fit(X), lambda: ours.fit(X))
+
+
+def one_row_against_peer(name):
+    data = draw(name)
+    joint = np.hstack(data[:2])
+    ours, peer = data.ours().fit(data.X, data.Y), data.peer().fit(joint)
+    return ratio(lambda: ours.predict(data.X[:1]), lambda: peer.predict_proba(joint[:1]))
+
+
+INPUTS = {
+    "column-major": lambda X, Y: (np.asfortranarray(X), np.asfortranarray(Y)),
+    "float32": lambda X, Y: (X.astype("f"), Y.astype("f")),
+    "DataFrame": lambda X, Y: (pd.DataFrame(X), pd.DataFrame(Y)),
+    "weighted": lambda X, Y: (X, Y, np.resize([1.0, 2.0], len(X))),
+}
+
+
+def input_against_row_major(name, kind):
+    data = draw(name)
+    other = INPUTS[kind](data.X, data.Y)
+    return ratio(lambda: data.ours().fit(*other), lambda: data.ours().fit(data.X, data.Y))
+
+
+def two_threads_speedup(name):
+    data = draw(name)
+    one, two = (data.ours(n_threads=count) for count in (1, 2))
+    return ratio(lambda: one.fit(data.X, data.Y), lambda: two.fit(data.X, data.Y))
+
+
+def all_rows_against_a_tenth(name):
+    data = draw(name)
+    tenth = len(data.X) // 10
+    return ratio(
+        lambda: data.ours().fit(data.X, data.Y),
+        lambda: data.ours().fit(data.X[:tenth], data.Y[:tenth]),
     )

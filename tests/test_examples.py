@@ -34,8 +34,10 @@ def test_crime(data_folder, monkeypatch, capsys, tmp_path):
     assert held_out_r2(output) > 0.4
 
 
-def test_the_readme_code_runs():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+@pytest.mark.parametrize("page", ["README.md", "docs/choosing.md", "docs/uncertainty.md"])
+def test_the_code_in_the_docs_runs(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     namespace = {}
     exec("\n".join(blocks), namespace)
-    assert namespace["model"].converged_
+    fitted = namespace.get("model") or namespace["search"]
+    assert fitted.score(namespace["X"], namespace["Y"]) > 0.5

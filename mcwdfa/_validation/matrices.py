@@ -1,0 +1,81 @@
+"""Turning arrays, lists and frames into float matrices, without a copy where possible."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils import check_array
+
+from .._records import Matrix
+from .values import column_label
+
+
+def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
+    """Return the values, which only y may have in one dimension, and the columns' names."""
+    names = None
+    if not isinstance(data, np.ndarray):
+        data = nw.from_native(data, pass_through=True, eager_only=True, allow_series=True)
+        if isinstance(data, nw.Series | nw.DataFrame):
+            data, names = _frame_values(data, name)
+    # Arrays that are ready skip scikit-learn's checks, which take longer than a small prediction.
+    if not (type(data) is np.ndarray and data.dtype in (float, np.float32) and data.size):
+        data = _convert(data, name, names)
+    if data.ndim != 2 and not (name == "y" and data.ndim == 1):
+        data = check_array(data, input_name=name)
+    return (data if data.flags.aligned else data.copy()), names
+
+
+def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tuple[Any, list[str]]:
+    schema = {data.name or name: data.dtype} if isinstance(data, nw.Series) else data.schema
+    for column, dtype in schema.items():
+        if not (dtype.is_numeric() or isinstance(dtype, nw.Boolean | nw.Object)):
+            raise ValueError(
+                f"Column {column!r} of {name} has type {dtype}, but must be numeric. "
+                "Encode it as numbers, or leave it out."
+            )
+    if name == "X" and len({isinstance(column, str) for column in schema}) > 1:
+        raise ValueError(
+            "Only some of the column names of X are strings. Make them all strings, as with "
+            "X.columns = X.columns.astype(str)."
+        )
+    if any(isinstance(dtype, nw.Boolean) for dtype in schema.values()):
+        data = (
+            data.cast(nw.Float64)
+            if isinstance(data, nw.Series)
+            else data.with_columns(nw.selectors.boolean().cast(nw.Float64))
+        )
+    values = data.to_numpy()
+    if values.dtype == object:  # pandas' NA does not convert to a float
+        missing = data.is_null() if isinstance(data, nw.Series) else data.select(nw.all().is_null())
+        values = np.where(missing.to_numpy(), np.nan, values)
+    return values, [str(column) for column in schema]
+
+
+def _convert(data: Any, name: str, names: list[str] | None) -> Matrix:
+    if np.ma.is_masked(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        return check_array(
+            data,
+            dtype=(np.float64, np.float32),
+            ensure_2d=name == "X",
+            ensure_all_finite=False,
+            input_name=name,
+        )
+    except ValueError as error:
+        if "could not convert string" not in str(error):
+            raise
+        cells = np.asarray(data, dtype=object).reshape(len(data), -1)
+        column = next(j for j, values in enumerate(cells.T) if not _converts(values))
+        raise ValueError(
+            f"Column {column_label(column, names)} of {name} holds text ({error}). "
+            "Encode it as numbers, or leave it out."
+        ) from None
+
+
+def _converts(values: Any) -> bool:
+    try:
+        values.astype(float)
+    except ValueError:
+        return False
+    return True

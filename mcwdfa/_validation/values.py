@@ -1,0 +1,64 @@
+"""Errors that name the bad values which a kernel met."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from .._records import Matrix, Rows
+
+
+def refuse_bad_values(rows: Rows, suspect: int | None = None) -> NoReturn:
+    """Say why a kernel met values that are not finite. `suspect` is a column of X and Y joined."""
+    refuse_non_finite(rows.X, "X", rows.predictor_names)
+    if rows.Y is not None:
+        refuse_non_finite(rows.Y, "y", rows.response_names)
+    if suspect is None:
+        raise ValueError(
+            "Some rows lie so far from every component that their densities overflow. "
+            "Check their units, and look for codes that stand for missing values."
+        )
+    p = rows.X.shape[1]
+    column = (
+        f"{column_label(suspect, rows.predictor_names)} of X"
+        if suspect < p
+        else f"{column_label(suspect - p, rows.response_names)} of y"
+    )
+    raise ValueError(
+        f"Column {column} spreads over less than 1e-140 or more than 1e140, so its variance "
+        "cannot be computed. Rescale it."
+    )
+
+
+def refuse_extreme_values(rows: Rows, first: int, second: int) -> NoReturn:
+    """Name two columns of X whose ordinary values are lost beside extreme ones."""
+    names, values = rows.predictor_names, rows.X[:, first]
+    row = np.abs(values - np.median(values)).argmax()
+    raise ValueError(
+        f"Columns {column_label(first, names)} and {column_label(second, names)} of X hold values over 100,000 "
+        f"times as far out as the rest, such as {values[row]:g} in row {row}, beside which the "
+        "rest cannot be told apart. If they stand for missing values, drop or fill those rows."
+    )
+
+
+def refuse_non_finite(values: Matrix, name: str, names: list[str] | None) -> None:
+    """Raise an error that names the columns with NaN or infinity, if there are any."""
+    counts = sum(
+        np.count_nonzero(~np.isfinite(block), axis=0)
+        for block in np.array_split(values, 1 + values.size // 2**22)
+    )
+    bad = np.flatnonzero(counts)
+    if len(bad):
+        places = [
+            f"column {column_label(j, names)} ({count} {'row' if count == 1 else 'rows'})"
+            for j, count in zip(bad[:5], np.asarray(counts)[bad[:5]], strict=True)
+        ]
+        more = f" and {len(bad) - 5} more columns" if len(bad) > 5 else ""
+        raise ValueError(
+            f"{name} contains NaN or infinity in {', '.join(places)}{more}. "
+            "Drop those rows or fill them in."
+        )
+
+
+def column_label(column: int, names: list[str] | None) -> str:
+    """Return a column's name, or else its position."""
+    return str(column) if names is None else repr(names[column])
