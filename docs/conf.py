@@ -18,11 +18,14 @@ extensions = [
 html_theme = "furo"
 myst_heading_anchors = 2
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator"}
-autodoc_default_options["exclude-members"] = (
-    ", ".join(f"set_{method}_request" for method in ("fit", "predict", "score"))
-    + ", covariances_, tables"
+inherited_from_sklearn = (
+    "get_metadata_routing, set_fit_request, set_predict_request, set_score_request"
 )
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "BaseEstimator",
+    "exclude-members": f"{inherited_from_sklearn}, covariances_, tables",
+}
 numpydoc_show_class_members = False
 
 plot_formats = [("png", 100)]

@@ -51,7 +51,7 @@ _PARTS = {
             The most probable component of each training row.
         log_likelihood_ : float
             Total log-likelihood of the training data, without any penalty.
-        history_ : ndarray of shape (n_iter_,)
+        history_ : ndarray of shape (n_iter,)
             The objective at each iteration of the final run.
         n_parameters_ : float
             The number of identified continuous parameters; shrunk ones count in part.

@@ -13,7 +13,7 @@ from ._fit import Fit
 from ._limits import check_enough_rows, check_memory
 from ._measuring import measure_columns
 from ._model import Model
-from ._optimum import find_starts, search_sample
+from ._optimum import Effort, find_starts, search_sample
 from ._records import Floats, Indices, Rows
 from ._source import ArraySource
 from ._threads import Workers, single_threaded_blas
@@ -77,9 +77,9 @@ def fit_model(
 
     sample = search_sample(source, model.n_components, rng)
     searched = tuner.for_search(model, sample)
-    # A sample's fine detail says nothing about the whole data's.
-    thorough = sample is source and not settings.brief
-    starts = find_starts(searched, sample, settings.n_init, thorough, rng, settings.on_step)
+    effort = Effort.THOROUGH if sample is source else Effort.COARSE
+    effort = Effort.BRIEF if settings.brief else effort
+    starts = find_starts(searched, sample, settings.n_init, effort, rng, settings.on_step)
     fits = []
     for parameters in starts[:_MAX_FINALISTS]:
         run = Run(model, source)

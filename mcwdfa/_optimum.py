@@ -5,6 +5,7 @@ which small changes lead to very different values, prolongs it.
 """
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from itertools import cycle, islice
 from math import inf
 from statistics import median
@@ -37,6 +38,14 @@ _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
 _HORIZON = 5  # legs for which a rate of progress might last
 
 
+class Effort(Enum):
+    """How far a search goes when its starts disagree."""
+
+    BRIEF = "a few attempts, for a fit that will be compared with its neighbours"
+    COARSE = "no chasing of fine detail, which a sample does not share with the whole data"
+    THOROUGH = "as long as it gains"
+
+
 def search_sample(source: ArraySource, n_components: int, rng: np.random.Generator) -> ArraySource:
     """Return the rows to search on: a sample, if there are many."""
     affordable = 30_000_000 // source.work_per_row(n_components)
@@ -47,14 +56,14 @@ def find_starts(
     model: Model,
     sample: ArraySource,
     n_init: int | None,
-    thorough: bool,
+    effort: Effort,
     rng: np.random.Generator,
     on_attempt: Callable[[], Any] | None,
 ) -> list[Parameters]:
     """Return the best optima that `n_init` starts reach, or the whole search, best first."""
-    search = _Search(model, sample, rng, on_attempt)
+    search = _Search(model, sample, effort, rng, on_attempt)
     if n_init is None:
-        search.explore(thorough)
+        search.explore()
     else:
         for first in range(0, n_init, 8):
             search.launch(list(islice(cycle(_FRESH), min(8, n_init - first))))
@@ -66,21 +75,24 @@ class _Search:
         self,
         model: Model,
         source: ArraySource,
+        effort: Effort,
         rng: np.random.Generator,
         on_attempt: Callable[[], Any] | None,
     ) -> None:
         self.model, self.source, self.rng, self.on_attempt = model, source, rng, on_attempt
-        self.pool = Pool()
+        self.effort, self.pool = effort, Pool()
         self.moves = Moves(model, source, self.pool)
         self.work = source.n_rows * source.work_per_row(model.n_components)
         self.n_attempts = 0
         self.n_confirmations = 0  # fresh starts that reached the best optimum
         self.deviations: list[float] = []  # of shaken optima, from the nearest known value
 
-    def explore(self, thorough: bool) -> None:
-        budget = min(max(_MAX_WORK / self.work, 12), _MAX_ATTEMPTS)
+    def explore(self) -> None:
+        G, thorough = self.model.n_components, self.effort is Effort.THOROUGH
+        most = 2 + 2 * G if self.effort is Effort.BRIEF else _MAX_ATTEMPTS
+        budget = min(max(_MAX_WORK / self.work, 12), most)
         n_fresh = min(_MAX_FRESH if thorough else _MAX_FRESH / 2, budget / 2)
-        patience = (3 + 2 * self.model.n_components) * (2 if thorough else 1)
+        patience = (3 + 2 * G) * (2 if thorough else 1)
         while self.n_confirmations < 2 and self.n_attempts < n_fresh:
             self.launch(_FRESH)
         if self.n_confirmations >= 2:
@@ -119,7 +131,10 @@ class _Search:
         rng = np.random.default_rng(seed)
         run = move(self.moves, rng)
         is_new = move in _FRESH or move is Moves.split
-        sound, target = self.pool.threshold
+        # Only a thorough search has a use for runners-up.
+        sound, target = (
+            self.pool.threshold if self.effort is Effort.THOROUGH else self.pool.best_rank
+        )
         target = target if sound else -inf
         for _ in range(_MAX_LEGS):
             converged = run.climb(_LEG, ATTEMPT_TOL)

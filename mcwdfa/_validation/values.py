@@ -34,9 +34,9 @@ def refuse_extreme_values(rows: Rows, first: int, second: int) -> NoReturn:
     names, values = rows.predictor_names, rows.X[:, first]
     row = np.abs(values - np.median(values)).argmax()
     raise ValueError(
-        f"Columns {column_label(first, names)} and {column_label(second, names)} of X hold values over 100,000 "
-        f"times as far out as the rest, such as {values[row]:g} in row {row}, beside which the "
-        "rest cannot be told apart. If they stand for missing values, drop or fill those rows."
+        f"Columns {column_label(first, names)} and {column_label(second, names)} of X hold values "
+        f"over 100,000 times as far out as the rest, such as {values[row]:g} in row {row}, beside "
+        "which the rest cannot be told apart. If they stand for missing values, drop or fill them."
     )
 
 
