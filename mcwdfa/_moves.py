@@ -65,15 +65,18 @@ class Moves:
         return run
 
     def split(self, rng: np.random.Generator) -> Run:
-        """Merge away a component that is little missed, and split a large one."""
+        """Merge away a component that is little missed, and split a large or a diffuse one."""
         parent = self.pool.members[0] if rng.random() < 0.7 else self.pool.draw(rng)
-        responsibilities, _ = parent.rows
+        responsibilities, log_densities = parent.rows
         G = self.model.n_components
         costs = _memberships.dissolution_costs(responsibilities, self._weights)
         dissolved = costs.argsort()[(rng.geometric(0.6) - 1) % G]
-        others = [g for g in (-parent.parameters.proportions).argsort() if g != dissolved]
+        sizes = self._weights @ responsibilities + 1e-300
+        by_size = rng.random() < 0.5
+        peaks = (self._weights * log_densities) @ responsibilities / sizes - np.log(sizes)
+        others = [g for g in (-sizes if by_size else peaks).argsort() if g != dissolved]
         divided = responsibilities[:, others[(rng.geometric(0.4) - 1) % (G - 1)]]
-        if rng.random() < 0.5:
+        if by_size and rng.random() < 0.6:
             halves = _memberships.deal(len(divided), 2, rng)
         else:
             halves = _memberships.kmeans(self._points, self._weights * divided, 2, rng)

@@ -23,15 +23,22 @@ from ._source import NEGLIGIBLE, ArraySource
 Move = Callable[[Moves, np.random.Generator], Run]
 
 _FRESH: tuple[Move, ...] = (Moves.cluster, Moves.deal)
-_CHANGES: tuple[Move, ...] = (
+# Where optima are few, components are in the wrong places. Where they are many, rows are.
+_SMOOTH_CHANGES: tuple[Move, ...] = (
+    *(Moves.split, Moves.shake, Moves.split, Moves.cross, Moves.split, Moves.release),
+    *(Moves.split, Moves.shake, Moves.cluster, Moves.cross),
+)
+_ROUGH_CHANGES: tuple[Move, ...] = (
     *(Moves.release, Moves.split, Moves.cross, Moves.shake, Moves.split, Moves.cross),
     *(Moves.shake, Moves.cross) * 4,
     *(Moves.deal, Moves.cross),
 )
+_ROUGH = 3  # in log-likelihood
 _AGREEMENT = 0.5  # objectives this close are taken for the same optimum
 _MAX_FRESH = 16
 _MAX_ATTEMPTS = 800
 _MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
+_TRIFLING_WORK = 1e5
 _THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
 _MOST_PATIENCE = 350  # attempts that gain nothing
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
@@ -93,19 +100,21 @@ class _Search:
         budget = min(max(_MAX_WORK / self.work, 12), most)
         n_fresh = min(_MAX_FRESH if thorough else _MAX_FRESH / 2, budget / 2)
         patience = (3 + 2 * G) * (2 if thorough else 1)
-        while self.n_confirmations < 2 and self.n_attempts < n_fresh:
+        needed = 2 if self.work > _TRIFLING_WORK else 4  # with few rows, starts agree by chance
+        while self.n_confirmations < needed and self.n_attempts < n_fresh:
             self.launch(_FRESH)
-        if self.n_confirmations >= 2:
+        if self.n_confirmations >= needed:
             while thorough and self.n_attempts < budget and self.launch([Moves.release] * 2):
                 pass
             return
-        changes, n_idle = cycle(_CHANGES), 0
+        smooth, rough, n_idle = cycle(_SMOOTH_CHANGES), cycle(_ROUGH_CHANGES), 0
         while self.n_attempts < budget:
             roughness = median(self.deviations) if thorough and self.deviations else 0
             if n_idle >= patience + min(4 * roughness**2, _MOST_PATIENCE):
                 return
             size = min(2 + 2 * (self.n_attempts // 32), 8)
-            n_idle = 0 if self.launch(list(islice(changes, size))) else n_idle + size
+            moves = list(islice(rough if roughness > _ROUGH else smooth, size))
+            n_idle = 0 if self.launch(moves) else n_idle + size
 
     def launch(self, moves: Sequence[Move]) -> bool:
         """Make a wave of attempts side by side; return whether one found a better optimum."""
