@@ -55,7 +55,7 @@ class Dense(FactorStructure[Factors]):
         return Factors(np.ascontiguousarray(loadings.mT), uniquenesses)
 
     def refine(self, moments: Moments, record: Factors, effort: float, tol: float) -> None:
-        self._ascend(moments, record, min(3 + int(effort / (50 * self.n_factors + 150)), 100), tol)
+        self._ascend(moments, record, min(2 + int(effort / (200 * self.n_factors + 500)), 100), tol)
 
     def _ascend(self, moments: Moments, record: Factors, max_steps: int, tol: float) -> Floats:
         deviances = np.empty(len(record.loadings))
