@@ -66,10 +66,10 @@ def best_time(call, budget=1.0):
     return min(times)
 
 
-def iteration_time(fit):
+def iteration_time(fit, budget=1.0):
     """The time of 6 iterations less that of 1, over 5. `fit` takes their number."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return (best_time(lambda: fit(6)) - best_time(lambda: fit(1))) / 5
+        return (best_time(lambda: fit(6), budget) - best_time(lambda: fit(1), budget)) / 5
 
 
 def rough_start(data):

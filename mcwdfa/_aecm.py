@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ._model import Model
-from ._records import Floats, Indices, Moments, Parameters
-from ._source import NEGLIGIBLE, ArraySource
+from ._records import Moments, Parameters
+from ._source import Source
+from ._tracker import NEGLIGIBLE
 
 _CRAWL = 0.75  # a gain this close to the one before it, for three steps, starts the momentum
 _WINDOW = 10  # steps over which an accelerated run must have stalled
@@ -26,7 +27,7 @@ class Run:
     parameters: Parameters
     log_likelihood: float
 
-    def __init__(self, model: Model, source: ArraySource, negligible: float = NEGLIGIBLE) -> None:
+    def __init__(self, model: Model, source: Source, negligible: float = NEGLIGIBLE) -> None:
         self.source, self.negligible = source, negligible
         self._tracker = source.tracker(model.n_components)
         self.moments = self._tracker.moments  # under the current parameters
@@ -39,7 +40,7 @@ class Run:
         self.history: list[float] = []
         self._start_over()
 
-    def start_from_memberships(self, memberships: Floats | Indices, covariance: Any = None) -> None:
+    def start_from_memberships(self, memberships: Any, covariance: Any = None) -> None:
         """Start from given memberships, and from a guess at the covariances unless given one."""
         self._tracker.assign(memberships)
         self.moments = self._tracker.moments
@@ -47,7 +48,7 @@ class Run:
 
     def start_from_parameters(self, parameters: Parameters) -> None:
         """Start from the responsibilities under given parameters."""
-        self._tracker.scan(self.model.mixture(parameters), self.negligible)
+        self._tracker.scan(self.model, parameters, self.negligible)
         self.moments = self._tracker.moments
         self.covariance = self.model.structure.adopt(parameters.covariance)
 
@@ -104,7 +105,7 @@ class Run:
                     covariance.copy(),
                 )
         parameters = model.update(moments, covariance, source.total_weight, tol, source.workers)
-        log_likelihood = self._tracker.scan(model.mixture(parameters), self.negligible)
+        log_likelihood = self._tracker.scan(model, parameters, self.negligible)
         objective = log_likelihood - model.penalty_of(parameters)
 
         if self._earlier is not None and not objective >= self._last:

@@ -7,7 +7,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ._records import Floats, Indices, Rows
+from ._data import Rows
+from ._records import Floats, Indices
 from ._structures.base import FactorStructure
 from ._structures.disjoint import Blocks, Disjoint
 

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -20,7 +20,7 @@ from ._fitting import Settings, fit_model, prepare
 from ._model import Model
 from ._records import Floats, Indices
 from ._sampling import draw_rows
-from ._source import ArraySource
+from ._source import Source
 from ._storage import SaveMixin
 from ._summary import SummaryMixin
 from ._warnings import warn_about
@@ -77,7 +77,7 @@ class ClusterWeightedModel(
         Parameters
         ----------
         X : array-like of shape (n, p)
-            Predictors.
+            Predictors: an array, a memory map, a frame, or a Dask array or DataFrame.
         y : array-like of shape (n,) or (n, M)
             Responses.
         sample_weight : array-like of shape (n,), optional
@@ -122,10 +122,12 @@ class ClusterWeightedModel(
             Only with `return_std`.
         """
         with self._reading(X) as source:
-            mean = self._shaped_like_y(self._fit.predict(source))
+            mean = self._shaped_like_y(source.per_row(self._fit.predict))
             if not return_std:
                 return mean
-            return mean, self._shaped_like_y(self._fit.predictive.standard_deviations(source))
+            return mean, self._shaped_like_y(
+                source.per_row(self._fit.predictive.standard_deviations)
+            )
 
     def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return central prediction intervals for new responses, one response at a time.
@@ -146,8 +148,8 @@ class ClusterWeightedModel(
         """
         check.check_level(level)
         with self._reading(X) as source:
-            lower, upper = self._fit.predictive.interval(source, level)
-        return self._shaped_like_y(lower), self._shaped_like_y(upper)
+            ends = source.per_row(partial(self._fit.predictive.interval, level=level))
+        return self._shaped_like_y(ends[:, 0]), self._shaped_like_y(ends[:, 1])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of the predictions, averaged over the responses.
@@ -163,11 +165,7 @@ class ClusterWeightedModel(
             At most 1; higher is better.
         """
         with self._reading(X, check.require_y(self, y), sample_weight) as source:
-            rows = source.rows
-            predictions = self._fit.predict(source.over(replace(rows, Y=None)))
-        assert rows.Y is not None
-        check.refuse_non_finite(rows.Y, "y", rows.response_names)
-        return float(r2_score(rows.Y, predictions, sample_weight=rows.weights))
+            return self._fit.r2(source)
 
     def responsibilities(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Return membership probabilities, given x alone or given both x and y.
@@ -185,7 +183,7 @@ class ClusterWeightedModel(
             Each row sums to 1.
         """
         with self._reading(X, y) as source:
-            return self._fit.responsibilities(source)
+            return source.per_row(self._fit.responsibilities)
 
     def predict_cluster(self, X: ArrayLike, y: ArrayLike | None = None) -> Indices:
         """Return each row's most probable component, given x alone or given both x and y.
@@ -203,7 +201,7 @@ class ClusterWeightedModel(
             Components, 0 to G − 1.
         """
         with self._reading(X, y) as source:
-            return self._fit.components(source)
+            return source.per_row(self._fit.components)
 
     def score_samples(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Return each row's log-density: log p(x), or log p(x, y).
@@ -221,7 +219,7 @@ class ClusterWeightedModel(
             Log-densities, in the units of the data.
         """
         with self._reading(X, y) as source:
-            return self._fit.log_densities(source)
+            return source.per_row(self._fit.log_densities)
 
     def bic(
         self,
@@ -332,11 +330,11 @@ class ClusterWeightedModel(
         else:
             yield None
 
-    def _publish(self, fit: Fit, source: ArraySource, X: Any) -> Self:
+    def _publish(self, fit: Fit, source: Source, X: Any) -> Self:
         """Set the fitted attributes: those of the training rows, and those of the fit."""
-        rows, fit = source.rows, fit.canonical(source.rows.labels)
-        components, assignment = fit.assign(source)
-        validate_data(self, X, skip_check_array=True)
+        rows, fit = source.rows, fit.canonical(source.rows.label_values)
+        components, assignment = source.per_row(fit.components), fit.assess(source)[1]
+        validate_data(self, check.template_of(X), skip_check_array=True)
         self.__dict__.pop("target_names_in_", None)
         if rows.response_names is not None:
             self.target_names_in_ = np.array(rows.response_names, dtype=object)
@@ -366,12 +364,12 @@ class ClusterWeightedModel(
 
     def _reading(
         self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None
-    ) -> AbstractContextManager[ArraySource]:
+    ) -> AbstractContextManager[Source]:
         """Check new rows against the fitted columns, and return a context that reads them."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         G, M, _ = self.coef_.shape
-        rows = check.check_rows(X, y, sample_weight, labels, G)
+        rows = check.check_rows(X, y, sample_weight, labels, G, lazy=True)
         check.check_same_predictors(self, X, rows)
         check.check_same_responses(rows, M, list(getattr(self, "target_names_in_", [])))
         return self._fit.reading(rows, self.n_threads)

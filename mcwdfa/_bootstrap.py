@@ -17,10 +17,11 @@ from . import _validation as check
 from ._aecm import Run
 from ._alignment import match_components, match_factors
 from ._base import ClusterWeightedModel
+from ._data import Rows
 from ._dfa import DisjointFactorAnalysis
 from ._fit import Fit
 from ._fitting import Settings, finish
-from ._records import Floats, Indices, Rows
+from ._records import Floats, Indices
 from ._search import ModelSearch
 from ._source import ArraySource
 from ._structures.base import FactorStructure
@@ -149,6 +150,7 @@ def bootstrap(
     estimator = _fitted_estimator(model)
     check.check_integer(n_resamples, "n_resamples", lowest=2)
     check.check_level(level)
+    check.refuse_dask(X, "bootstrap")
     check.check_integer(n_jobs, "n_jobs", lowest=-1024, other=None)
     seeds = check.check_random_state(random_state).integers(2**63, size=n_resamples).tolist()
     settings = replace(estimator._settings(), tol=_TOL, brief=True)
@@ -160,6 +162,7 @@ def bootstrap(
         reading = estimator._reading(X, check.require_y(estimator, y), sample_weight, labels)
 
     with reading as source, single_threaded_blas():
+        assert isinstance(source, ArraySource)
         _warn_if_other_data(estimator._fit, source)
         n_threads = source.workers.n_threads
         n_jobs = min(effective_n_jobs(n_jobs or get_active_backend()[1] or n_threads), n_resamples)

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ._core import kernels
-from ._records import Floats, Indices, Matrix, Rows
+from ._data import Rows
+from ._records import Floats, Indices, Matrix, Portable
 from ._validation import check_integer
 
 # The least variance that a fit may reach, as a share of the column's own. Clusters 10,000 standard
@@ -15,7 +16,7 @@ VARIANCE_FLOOR = 1e-10
 
 
 @dataclass(frozen=True)
-class Columns:
+class Columns(Portable):
     """The map from a user's X and Y to the d standardised columns of the model."""
 
     kept: Indices  # (p,) the predictors that vary and repeat no earlier one

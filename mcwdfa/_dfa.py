@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._fit import Fit
 from ._fitting import Settings, fit_model, prepare
 from ._model import Model
 from ._records import Floats
-from ._source import ArraySource
+from ._source import Source
 from ._storage import SaveMixin
 from ._structures.disjoint import Disjoint
 from ._summary import SummaryMixin
@@ -103,10 +104,11 @@ class DisjointFactorAnalysis(
         """
         settings, rng = self._settings(), check.check_random_state(self.random_state)
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
-            fit = fit_model(self._build_model(source.columns), source, settings, rng).canonical()
-            fit = replace(fit, assignment=fit.assign(source)[1])
+            fit = fit_model(self._build_model(source.columns), source, settings, rng)
+            fit = fit.canonical(source.rows.label_values)
+            fit = replace(fit, assignment=fit.assess(source)[1])
         warn_about(fit, settings)
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, check.template_of(X), skip_check_array=True)
         return self._publish_fit(fit)
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -123,7 +125,7 @@ class DisjointFactorAnalysis(
             Scores.
         """
         with self._reading(X) as source:
-            return self._fit.factor_scores(source, None)
+            return source.per_row(partial(self._fit.factor_scores, component=None))
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Return each row's log-density.
@@ -139,7 +141,7 @@ class DisjointFactorAnalysis(
             Log-densities, in the units of the data.
         """
         with self._reading(X) as source:
-            return self._fit.log_densities(source)
+            return source.per_row(self._fit.log_densities)
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Return the mean log-density of the rows.
@@ -171,7 +173,7 @@ class DisjointFactorAnalysis(
         float
             Lower is better.
         """
-        with self._reading(X, sample_weight) as source:
+        with self._reading(X, sample_weight, lazy=False) as source:
             return self._fit.criteria(source)["bic"]
 
     def _settings(self) -> Settings:
@@ -194,8 +196,10 @@ class DisjointFactorAnalysis(
         self.n_iter_, self.converged_ = len(fit.history), fit.converged
         return self
 
-    def _reading(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[ArraySource]:
+    def _reading(
+        self, X: Any, sample_weight: Any = None, lazy: bool = True
+    ) -> AbstractContextManager[Source]:
         check_is_fitted(self)
-        rows = check.check_rows(X, None, sample_weight)
+        rows = check.check_rows(X, None, sample_weight, lazy=lazy)
         check.check_same_predictors(self, X, rows)
         return self._fit.reading(rows, None)

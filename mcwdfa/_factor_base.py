@@ -1,5 +1,7 @@
 """What the estimators with factors share."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
@@ -48,7 +50,7 @@ class FactorModel(ClusterWeightedModel):
         with self._reading(X, y) as source:
             if component is not None:
                 check.check_integer(component, "component", 0, len(self.weights_) - 1)
-            return self._fit.factor_scores(source, component)
+            return source.per_row(partial(self._fit.factor_scores, component=component))
 
     def _publish_covariances(self, fit: Fit) -> None:
         self.loadings_, self.uniquenesses_, self._correlations = fit.factors()

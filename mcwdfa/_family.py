@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ._aecm import Run
 from ._columns import Columns
+from ._data import Data
 from ._fit import Fit
 from ._fitting import Settings, finish, fit_model
 from ._limits import check_enough_rows
 from ._model import Model
-from ._records import Floats, Parameters, Rows
-from ._source import ArraySource
+from ._records import Floats, Parameters
+from ._source import ArraySource, Source, open_source
 from ._threads import Lifetime, Workers, single_threaded_blas
 from ._tuning import Tuner
 
@@ -35,7 +37,7 @@ class Solution:
     converged: bool
 
     @classmethod
-    def of(cls, fit: Fit, source: ArraySource) -> "Solution":
+    def of(cls, fit: Fit, source: Source) -> "Solution":
         """Keep what a search needs of a fit."""
         return cls(
             fit.model,
@@ -47,8 +49,11 @@ class Solution:
             fit.converged,
         )
 
-    def memberships(self, source: ArraySource) -> Floats:
+    def memberships(self, source: Source) -> Any:
         """Return the rows' responsibilities."""
+        return source.per_row(self._responsibilities)
+
+    def _responsibilities(self, source: ArraySource) -> Floats:
         out = np.empty((source.n_rows, self.model.n_components))
         source.score(self.model.mixture(self.parameters), responsibilities=out)
         return out
@@ -58,16 +63,16 @@ class Solution:
 class Problem:
     """What every task of a search needs. It can be sent to another process."""
 
-    rows: Rows
+    rows: Data
     columns: Columns
     settings: Settings
     n_threads: int
     lifetime: Lifetime
 
     @contextmanager
-    def _reading(self) -> Iterator[ArraySource]:
+    def _reading(self) -> Iterator[Source]:
         with Workers(self.n_threads, self.lifetime) as workers, single_threaded_blas():
-            yield ArraySource(self.rows, self.columns, workers)
+            yield open_source(self.rows, self.columns, workers)
 
     def scout(self, models: Sequence[Model], seed: int) -> list[Solution] | str:
         """Search briefly under the freest and the most constrained model, or say why not."""
@@ -95,7 +100,7 @@ class Problem:
 
 
 class _Family:
-    def __init__(self, source: ArraySource, settings: Settings, G: int, seed: int) -> None:
+    def __init__(self, source: Source, settings: Settings, G: int, seed: int) -> None:
         self.source, self.settings, self.rng = source, settings, np.random.default_rng(seed)
         self.tuner = Tuner(source, settings.alpha, G)
 

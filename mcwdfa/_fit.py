@@ -11,10 +11,11 @@ import numpy as np
 
 from ._aecm import Run
 from ._columns import Columns
+from ._data import Data
 from ._intervals import Predictive
 from ._model import Model
-from ._records import Floats, Indices, Moments, Parameters, Regression, Rows
-from ._source import ArraySource
+from ._records import Floats, Indices, Moments, Parameters, Regression
+from ._source import ArraySource, Source, open_source
 from ._structures.base import FactorStructure
 from ._threads import Workers
 from ._validation import refuse_bad_values
@@ -64,10 +65,10 @@ class Fit:
             collapsed=run.is_collapsed,
         )
 
-    def canonical(self, labels: Indices | None = None) -> "Fit":
+    def canonical(self, labels: Indices) -> "Fit":
         """Order the components by weight, save those with known rows, and apply conventions."""
         order = np.arange(self.model.n_components)
-        free = order.copy() if labels is None else np.setdiff1d(order, labels)
+        free = np.delete(order, labels[labels >= 0])
         order[free] = free[np.argsort(-self.parameters.proportions[free], kind="stable")]
         parameters, shrinkage = self.parameters.take(order), self.model.shrinkage
         parameters.covariance = self.model.structure.canonical(parameters.covariance)
@@ -91,13 +92,10 @@ class Fit:
         return self.parameters.regression
 
     @contextmanager
-    def reading(self, rows: Rows, n_threads: int | None) -> Iterator[ArraySource]:
+    def reading(self, rows: Data, n_threads: int | None) -> Iterator[Source]:
         """Yield a source of new rows."""
-        left_out = self.columns.left_out
-        if len(left_out) and not np.isfinite(rows.X[:, left_out]).all():
-            refuse_bad_values(rows)  # the kernels check only the columns that they read
         with Workers(n_threads) as workers:
-            yield ArraySource(rows, self.columns, workers)
+            yield open_source(rows, self.columns, workers)
 
     def responsibilities(self, source: ArraySource) -> Floats:
         """Return P(g | x), or P(g | x, y) if the source has responses."""
@@ -144,22 +142,60 @@ class Fit:
             self._factor_structure.correlations(covariance),
         )
 
-    def assign(self, source: ArraySource, **other_outputs: Floats) -> tuple[Indices, Assignment]:
-        """Return each row's most probable component, and how sure those are."""
-        G, weights = self.model.n_components, source.rows.weights
-        components, certainties = np.empty(source.n_rows, np.intp), np.empty(source.n_rows)
-        self._score(source, components=components, certainties=certainties, **other_outputs)
-        sizes = np.bincount(components, weights, G).astype(float)
-        sums = np.bincount(components, certainties if weights is None else certainties * weights, G)
-        log_certainty = _total(np.log(certainties, out=certainties), weights)
-        return components, Assignment(sizes, sums / np.where(sizes, sizes, np.nan), log_certainty)
-
-    def criteria(self, source: ArraySource) -> dict[str, float]:
-        """Return the BIC, ICL and AIC of the source's rows; lower is better."""
-        log_densities = np.empty(source.n_rows)
-        _, assignment = self.assign(source, log_densities=log_densities)
+    def assess(self, source: Source) -> tuple[float, Assignment]:
+        """Return the rows' log-likelihood, and how surely they fall into components."""
+        sizes, sums, (log_certainty, log_likelihood) = (
+            np.sum(parts, axis=0) for parts in zip(*source.map(self._assess_chunk), strict=True)
+        )
         shift = source.total_weight * self.columns.log_jacobian(source.rows.Y is not None)
-        return self.criteria_of(_total(log_densities, source.rows.weights) + shift, assignment)
+        certainties = sums / np.where(sizes, sizes, np.nan)
+        return float(log_likelihood + shift), Assignment(sizes, certainties, float(log_certainty))
+
+    def _assess_chunk(self, source: ArraySource) -> tuple[Floats, ...]:
+        n, G = source.n_rows, self.model.n_components
+        weights = np.ones(n) if source.rows.weights is None else source.rows.weights
+        components, (certainties, logs) = np.empty(n, np.intp), np.empty((2, n))
+        self._score(source, components=components, certainties=certainties, log_densities=logs)
+        return (
+            np.bincount(components, weights, G).astype(float),
+            np.bincount(components, certainties * weights, G).astype(float),
+            np.array([(np.log(certainties) * weights).sum(), (logs * weights).sum()]),
+        )
+
+    def r2(self, source: Source) -> float:
+        """Return the R² of the predictions, averaged over the responses."""
+        firsts, *sums = map(np.array, zip(*source.map(self._squares_of_chunk), strict=True))
+        weights, offsets, squares, errors = sums
+        means = firsts + offsets / np.maximum(weights, 1e-300)
+        between = means - means[0] - np.average(means - means[0], 0, weights[:, 0])
+        totals = (squares - offsets * (means - firsts) + weights * between**2).sum(axis=0)
+        errors = errors.sum(axis=0)
+        # As in scikit-learn, a constant response scores 1 if it is met exactly, and else 0.
+        unexplained = np.where(totals > 0, errors / np.maximum(totals, 1e-300), errors > 0)
+        return float(1 - unexplained.mean())
+
+    def _squares_of_chunk(self, source: ArraySource) -> tuple[Floats, ...]:
+        rows = source.rows
+        assert rows.Y is not None
+        Y, weights = (
+            rows.Y.astype(float),
+            np.ones(rows.n_rows) if rows.weights is None else rows.weights,
+        )
+        if not np.isfinite(Y).all():
+            refuse_bad_values(rows)
+        errors = Y - self.predict(source.over(replace(rows, Y=None)))
+        first = Y[weights.argmax()]
+        return (
+            first,
+            weights.sum(keepdims=True),
+            weights @ (Y - first),
+            weights @ (Y - first) ** 2,
+            weights @ errors**2,
+        )
+
+    def criteria(self, source: Source) -> dict[str, float]:
+        """Return the BIC, ICL and AIC of the source's rows; lower is better."""
+        return self.criteria_of(*self.assess(source))
 
     def criteria_of(self, log_likelihood: float, assignment: Assignment) -> dict[str, float]:
         """Return the criteria of rows that have this log-likelihood and assignment."""
@@ -180,7 +216,3 @@ class Fit:
         parameters = self.parameters.take(np.array([component]))
         parameters.proportions[0] = 1
         return parameters
-
-
-def _total(values: Floats, weights: Floats | None) -> float:
-    return float((values if weights is None else values * weights).sum())

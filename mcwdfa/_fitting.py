@@ -9,13 +9,13 @@ import numpy as np
 
 from . import _validation as check
 from ._aecm import Run
+from ._data import Data
 from ._fit import Fit
 from ._limits import check_enough_rows, check_memory
 from ._measuring import measure_columns
 from ._model import Model
 from ._optimum import Effort, find_starts, search_sample
-from ._records import Floats, Indices, Rows
-from ._source import ArraySource
+from ._source import Source, open_source
 from ._threads import Workers, single_threaded_blas
 from ._tuning import Tuner
 
@@ -51,33 +51,31 @@ class Settings:
 
 
 @contextmanager
-def prepare(rows: Rows, n_components: int, n_threads: int | None) -> Iterator[ArraySource]:
+def prepare(rows: Data, n_components: int, n_threads: int | None) -> Iterator[Source]:
     """Measure the columns, and yield a source to fit to."""
     check_memory(rows, n_components)
     with Workers(n_threads) as workers, single_threaded_blas():
-        yield ArraySource(rows, measure_columns(rows, workers), workers)
+        yield open_source(rows, measure_columns(rows, workers), workers)
 
 
 def fit_model(
     model: Model,
-    source: ArraySource,
+    source: Source,
     settings: Settings,
     rng: np.random.Generator,
-    start: Floats | Indices | None = None,
+    start: Any = None,
 ) -> Fit:
     """Fit from the given memberships, or else from the best start that a search finds."""
     check_enough_rows(model, source, settings.alpha)
-    tuner, labels = Tuner(source, settings.alpha, model.n_components), source.rows.labels
-    if start is None and (model.n_components == 1 or (labels is not None and labels.min() >= 0)):
-        start = np.zeros(source.n_rows, np.intp)  # known labels take precedence
-    if start is not None:
+    tuner = Tuner(source, settings.alpha, model.n_components)
+    if start is not None or model.n_components == 1 or source.rows.label_values[0] >= 0:
         run = Run(model, source)
         run.start_from_memberships(start)
         return finish(run, tuner, settings, rng)
 
     sample = search_sample(source, model.n_components, rng)
     searched = tuner.for_search(model, sample)
-    effort = Effort.THOROUGH if sample is source else Effort.COARSE
+    effort = Effort.THOROUGH if sample.is_all_of(source) else Effort.COARSE
     effort = Effort.BRIEF if settings.brief else effort
     starts = find_starts(searched, sample, settings.n_init, effort, rng, settings.on_step)
     fits = []

@@ -12,7 +12,7 @@ from ._family import Problem, Restrictions, Solution
 from ._fit import Fit
 from ._fitting import Settings, finish, fit_model
 from ._model import Model
-from ._source import ArraySource
+from ._source import ArraySource, Source
 from ._tuning import Tuner
 
 # Criteria need only be compared, so cells stop well before the winner does.
@@ -41,7 +41,7 @@ class Grid:
     def __init__(
         self,
         cells: Sequence[Cell],
-        source: ArraySource,
+        source: Source,
         settings: Settings,
         criterion: str,
         rng: np.random.Generator,
@@ -66,9 +66,14 @@ class Grid:
         n_jobs = max(1, min(n_jobs, len(sizes)))
         problem = replace(self.problem, n_threads=max(1, self.problem.n_threads // n_jobs))
 
+        # Tasks on Dask data only steer the cluster, which they must do from this process.
+        require = None if isinstance(self.source, ArraySource) else "sharedmem"
+
         def run(task: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Iterator[Any]:
             jobs = [delayed(task)(*each, int(self.rng.integers(2**63))) for each in arguments]
-            for result in Parallel(n_jobs, prefer="threads", return_as="generator")(jobs):
+            for result in Parallel(
+                n_jobs, prefer="threads", require=require, return_as="generator"
+            )(jobs):
                 on_task()
                 yield result
 

@@ -81,8 +81,8 @@ class Predictive:
 
         return self._map(source, inflation, spread) * self._response_units[1]
 
-    def interval(self, source: ArraySource, level: float) -> tuple[Floats, Floats]:
-        """Return the central interval of each row's responses."""
+    def interval(self, source: ArraySource, level: float) -> Floats:
+        """Return both ends of the central interval of each row's responses, (n, 2, M)."""
         tail = (1 - level) / 2
         # Each t is replaced with the Gaussian that has the same interval.
         z = ndtri(tail)
@@ -93,8 +93,7 @@ class Predictive:
             return out
 
         centre, scale = self._response_units
-        ends = self._map(source, stdtrit(self.freedoms, tail) / z, bounds)
-        return centre + scale * ends[:, 0], centre + scale * ends[:, 1]
+        return centre + scale * self._map(source, stdtrit(self.freedoms, tail) / z, bounds)
 
     @property
     def _response_units(self) -> tuple[Floats, Floats]:

@@ -3,15 +3,14 @@
 import os
 import resource
 
+from ._data import Data
 from ._model import Model
-from ._records import Rows
-from ._source import ArraySource
+from ._source import Source
 
 
-def check_memory(rows: Rows, n_components: int) -> None:
+def check_memory(rows: Data, n_components: int) -> None:
     """Refuse a problem whose d × d matrices cannot fit."""
-    d = rows.X.shape[1] + (0 if rows.Y is None else rows.Y.shape[1])
-    G = min(n_components, len(rows.X))
+    d, G = rows.n_columns, min(n_components, rows.n_rows)
     needed = 8 * d**2 * (4 * G + 3)  # moments, their sums in two runs at once, and scratch
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
@@ -25,7 +24,7 @@ def check_memory(rows: Rows, n_components: int) -> None:
         )
 
 
-def check_enough_rows(model: Model, source: ArraySource, alpha: float | None) -> None:
+def check_enough_rows(model: Model, source: Source, alpha: float | None) -> None:
     """Refuse more components than distinct rows, and likelihoods that cannot be bounded."""
     G, M = model.n_components, len(model.noise_floors)
     n_distinct = len(source.distinct_row_weights(G)) if G > 1 else 1
@@ -33,7 +32,7 @@ def check_enough_rows(model: Model, source: ArraySource, alpha: float | None) ->
         raise ValueError(
             f"n_components is {G}, but must be from 1 to the number of distinct rows, {n_distinct}."
         )
-    if M == 0 or alpha != 0 or source.total_weight > G * source.table.n_columns:
+    if M == 0 or alpha != 0 or source.total_weight > G * source.n_columns:
         return
     rank = model.pooled_rank(source.pooled_moments)
     if source.total_weight <= G * (rank + M):

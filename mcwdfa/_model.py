@@ -7,7 +7,7 @@ import numpy as np
 
 from ._columns import VARIANCE_FLOOR
 from ._core import kernels
-from ._records import Floats, Moments, Parameters, Regression
+from ._records import Floats, Moments, Parameters, Portable, Regression
 from ._shrinkage import Shrinkage
 from ._structures.base import Structure
 from ._threads import Workers
@@ -17,7 +17,7 @@ _THREADED_COLUMNS = 160
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Portable):
     """Everything about a mixture that is decided before fitting."""
 
     n_components: int

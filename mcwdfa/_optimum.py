@@ -18,7 +18,8 @@ from ._model import Model
 from ._moves import ATTEMPT_TOL, Moves
 from ._pool import Optimum, Pool
 from ._records import Parameters
-from ._source import NEGLIGIBLE, ArraySource
+from ._source import ArraySource, Source
+from ._tracker import NEGLIGIBLE
 
 Move = Callable[[Moves, np.random.Generator], Run]
 
@@ -35,6 +36,7 @@ _ROUGH_CHANGES: tuple[Move, ...] = (
 )
 _ROUGH = 3  # in log-likelihood
 _AGREEMENT = 0.5  # objectives this close are taken for the same optimum
+_LARGEST_SAMPLE = 100_000
 _MAX_FRESH = 16
 _MAX_ATTEMPTS = 800
 _MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
@@ -53,10 +55,12 @@ class Effort(Enum):
     THOROUGH = "as long as it gains"
 
 
-def search_sample(source: ArraySource, n_components: int, rng: np.random.Generator) -> ArraySource:
+def search_sample(source: Source, n_components: int, rng: np.random.Generator) -> ArraySource:
     """Return the rows to search on: a sample, if there are many."""
     affordable = 30_000_000 // source.work_per_row(n_components)
-    return source.subsample(max(500 * n_components, source.n_rows // 50, affordable), rng)
+    return source.subsample(
+        max(500 * n_components, min(source.n_rows // 50, _LARGEST_SAMPLE), affordable), rng
+    )
 
 
 def find_starts(

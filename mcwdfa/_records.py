@@ -1,10 +1,10 @@
-"""The small records that data, moments and parameters travel in.
+"""The small records that moments and parameters travel in.
 
 Moments and parameters are in standardised units (see ``_columns``), with the p predictors first
 and the M responses after them: d = p + M.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -15,35 +15,25 @@ Indices = NDArray[np.intp]
 Matrix = NDArray[np.float32] | NDArray[np.float64]
 
 
-@dataclass(frozen=True, slots=True)
-class Rows:
-    """A user's data, checked for shape and type but still in its own units and memory."""
-
-    X: Matrix  # (n, p)
-    Y: Matrix | None = None  # (n, M)
-    weights: Floats | None = None  # (n,)
-    labels: Indices | None = None  # (n,), −1 where unknown
-    predictor_names: list[str] | None = None
-    response_names: list[str] | None = None
-    y_is_1d: bool = False
-
-    def take(self, indices: Indices | slice) -> "Rows":
-        """Return some of the rows."""
-        return replace(
-            self,
-            X=self.X[indices],
-            Y=None if self.Y is None else self.Y[indices],
-            weights=None if self.weights is None else self.weights[indices],
-            labels=None if self.labels is None else self.labels[indices],
-        )
-
-    @property
-    def total_weight(self) -> float:
-        """The number of rows, counting each as often as its weight says."""
-        return float(len(self.X) if self.weights is None else self.weights.sum())
+def aligned(value: Any) -> Any:
+    """Return an array in aligned memory, as the kernels need it, and anything else as it is."""
+    return value.copy("K") if isinstance(value, np.ndarray) and not value.flags.aligned else value
 
 
-class PerComponent:
+class Portable:
+    """A dataclass whose arrays are aligned again on unpickling; Dask's arrive at any address."""
+
+    __slots__: tuple[str, ...] = ()
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return _rebuild, (type(self), *(getattr(self, field.name) for field in fields(self)))
+
+
+def _rebuild(record_type: type, *values: Any) -> Any:
+    return record_type(*map(aligned, values))
+
+
+class PerComponent(Portable):
     """A record whose fields are all arrays with one entry for each component."""
 
     __slots__: tuple[str, ...] = ()
@@ -102,7 +92,7 @@ class Regression(PerComponent):
 
 
 @dataclass(slots=True)
-class Parameters:
+class Parameters(Portable):
     """A whole mixture."""
 
     proportions: Floats  # (G,) π

@@ -122,7 +122,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         largest = max(axes["n_components"])
         rows = check.check_rows(X, check.require_y(self, y), sample_weight, labels, largest)
         with prepare(rows, largest, estimator.n_threads) as source:
-            n_named = 0 if rows.labels is None else rows.labels.max() + 1
+            n_named = rows.label_values[-1] + 1
             cells = [
                 _cell(estimator, dict(zip(axes, values, strict=True)), source.columns, n_named)
                 for values in product(*axes.values())
@@ -144,7 +144,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
                     stacklevel=2,
                 )
             estimator.set_params(**winner.parameters)._publish(fit, source, X)
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, check.template_of(X), skip_check_array=True)
         self.best_estimator_, self.best_params_ = estimator, winner.parameters
         self.best_index_ = next(index for index, cell in enumerate(cells) if cell is winner)
         self.results_, self.on_edge_ = _tabulate(grid), on_edge

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ._columns import VARIANCE_FLOOR
-from ._records import Floats, Indices, Moments
+from ._records import Floats, Indices, Moments, Portable
 from ._threads import Workers
 
 # A coarse grid, so that runs which reach one optimum by different paths end with one penalty.
@@ -24,7 +24,7 @@ _THREADED_PREDICTORS = 60
 
 
 @dataclass(frozen=True)
-class Shrinkage:
+class Shrinkage(Portable):
     """The penalty ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g' Δ_g), where Δ_g is B_g less the target."""
 
     penalties: Floats  # (G,) λ, in rows

@@ -1,67 +1,88 @@
-"""Passes over rows held in arrays: parameters go in, and moments or per-row results come out."""
+"""Passes over the data: parameters go in, and moments or per-row results come out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
+from math import isclose
 from typing import Any
 
 import numpy as np
 
 from ._columns import Columns
 from ._core import kernels
-from ._records import Floats, Indices, Moments, Rows
+from ._data import Data, Result, Rows
+from ._records import Floats, Moments
 from ._threads import Workers, split_rows
+from ._tracker import ArrayTracker, MomentTracker
 from ._validation import refuse_bad_values
 
-# The largest error that skipping rows may leave in any responsibility that the moments count.
-NEGLIGIBLE = 1e-10
+# How many responsibilities a run remembers: these few always, and more if that saves enough work.
+_FEW_CELLS, _MOST_CELLS = 2**20, 2**25
 
 
-class ArraySource:
-    """Rows in memory, read in place and standardised on the way."""
+def open_source(rows: Data, columns: Columns, workers: Workers) -> "Source":
+    """Return the kind of source that reads these rows."""
+    if isinstance(rows, Rows):
+        return ArraySource(rows, columns, workers)
+    from ._dask.source import DaskSource  # Dask is optional
 
-    def __init__(self, rows: Rows, columns: Columns, workers: Workers) -> None:
+    return DaskSource(rows, columns, workers)
+
+
+class Source(ABC):
+    """Rows as the model sees them: standardised, and without the columns that it leaves out."""
+
+    def __init__(self, rows: Data, columns: Columns, workers: Workers) -> None:
         self.rows, self.columns, self.workers = rows, columns, workers
-        self.table = columns.table(rows)
-        self.n_rows, self.total_weight = len(rows.X), rows.total_weight
+        self.n_columns = columns.n_predictors if rows.Y is None else len(columns.scale)
+
+    @abstractmethod
+    def tracker(self, n_components: int) -> MomentTracker:
+        """Return empty moments that passes over these rows can fill and keep current."""
+
+    @abstractmethod
+    def per_row(self, task: Callable[["ArraySource"], Any]) -> Any:
+        """Return the array that a task makes of the rows; a lazy one, if they are lazy."""
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.rows.n_rows
+
+    @property
+    def total_weight(self) -> float:
+        """The number of rows, counting each as often as its weight says."""
+        return self.rows.total_weight
 
     def work_per_row(self, n_components: int) -> int:
         """Return roughly how many multiplications a row adds to an iteration."""
-        d = self.table.n_columns
-        return d * (8 * n_components + d // 2)
+        return self.n_columns * (8 * n_components + self.n_columns // 2)
 
-    def tracker(self, n_components: int, remember: bool | None = None) -> "MomentTracker":
-        """Return empty moments that passes over these rows can fill and keep current."""
-        if remember is None:  # remembered responsibilities save work as d², and take memory as G
-            remember = (
-                4 * n_components <= self.table.n_columns or self.n_rows * n_components <= 2**20
-            )
-        return MomentTracker(self, n_components, remember)
+    def map(self, task: Callable[["ArraySource"], Result]) -> list[Result]:
+        """Return a task's result for each chunk of the rows."""
+        columns = self.columns
+        return self.rows.map(lambda rows, _: task(ArraySource.alone(rows, columns)), self.workers)
 
     def subsample(self, size: int, rng: np.random.Generator) -> "ArraySource":
-        """Return about `size` random rows, or this source if it has not many more."""
-        weights, labels = self.rows.weights, self.rows.labels
-        usable = np.ones(self.n_rows, bool) if weights is None else weights > 0
-        if np.count_nonzero(usable) < 2 * size:
-            return self
-        # Known rows are drawn apart from the rest, since a few of them can name the components.
-        kinds = [usable] if labels is None else [usable & (labels < 0), usable & (labels >= 0)]
-        chosen = [
-            rng.choice(indices, min(size, len(indices)), replace=False, shuffle=False)
-            for indices in map(np.flatnonzero, kinds)
-        ]
-        return self.over(self.rows.take(np.sort(np.concatenate(chosen))))
+        """Return about `size` random rows, or all of them if there are not many more."""
+        return self.over(self.rows.sample(size, rng, self.workers))
+
+    def is_all_of(self, other: "Source") -> bool:
+        """Return whether this sample of another source has left none of its rows out."""
+        return isclose(self.total_weight, other.total_weight, rel_tol=1e-12)
+
+    def over(self, rows: Rows) -> "ArraySource":
+        """Return a source of other rows, in the same units."""
+        return ArraySource(rows, self.columns, self.workers)
 
     def distinct_row_weights(self, enough: int) -> Floats:
         """Return each distinct row's summed weight, or stop reading once there are enough."""
-        size = enough + 8
+        rows, size = self.rows.preview, enough + 8
         while True:
-            head = self.rows.take(slice(size))
-            keys = np.concatenate(
-                [self._row_keys(head.take(slice(i, i + 4096))) for i in range(0, len(head.X), 4096)]
-            )
+            head = rows.take(slice(size))
+            keys = np.concatenate(head.map(lambda chunk, _: self._row_keys(chunk)))
             weights = np.bincount(np.unique(keys, return_inverse=True)[1], head.weights)
-            if np.count_nonzero(weights) >= enough or size >= self.n_rows:
+            if np.count_nonzero(weights) >= enough or size >= rows.n_rows:
                 return weights[weights > 0].astype(float)
             size *= 4
 
@@ -73,13 +94,40 @@ class ArraySource:
     @cached_property
     def pooled_moments(self) -> Moments:
         """The moments of all the rows, as one component."""
-        tracker = self.over(replace(self.rows, labels=None)).tracker(1, remember=False)
-        tracker.assign(np.zeros(self.n_rows, np.intp))
+        tracker = self.tracker(1)
+        tracker.assign(None)
         return tracker.moments
 
-    def over(self, rows: Rows) -> "ArraySource":
-        """Return a source of other rows, in the same units."""
-        return ArraySource(rows, self.columns, self.workers)
+
+class ArraySource(Source):
+    """Rows in arrays or memory maps, read in place and standardised on the way."""
+
+    rows: Rows
+
+    def __init__(self, rows: Rows, columns: Columns, workers: Workers) -> None:
+        super().__init__(rows, columns, workers)
+        self.table = columns.table(rows)
+
+    @classmethod
+    def alone(cls, rows: Rows, columns: Columns) -> "ArraySource":
+        """Return a source for the calling thread alone, which is already one of several."""
+        return cls(rows, columns, Workers(1))
+
+    def tracker(self, n_components: int, remember: bool | None = None) -> MomentTracker:
+        """Return empty moments that passes over these rows can fill and keep current."""
+        G, d = n_components, self.n_columns
+        if remember is None:
+            remember = self.n_rows * G <= (_MOST_CELLS if d >= 4 * G else _FEW_CELLS)
+        chunks = split_rows(self.n_rows, self.work_per_row(G), 3 * G * d // 2)
+        return ArrayTracker(self.table, chunks, G, remember, self.workers)
+
+    def per_row(self, task: Callable[["ArraySource"], Any]) -> Any:
+        """Return the array that a task makes of the rows."""
+        return task(self)
+
+    def subsample(self, size: int, rng: np.random.Generator) -> "ArraySource":
+        """Return about `size` random rows, or this source if it has not many more."""
+        return self if self.n_rows < 2 * size else super().subsample(size, rng)
 
     def score(self, mixture: "kernels.Mixture", **outputs: Any) -> None:
         """Fill arrays with each row's results: see ``kernels.score_rows``."""
@@ -97,46 +145,13 @@ class ArraySource:
         return out
 
     def _for_each_chunk(self, kernel: Callable[..., bool], mixture: "kernels.Mixture") -> None:
-        chunks = split_rows(self.n_rows, 10 * mixture.n_components * self.table.n_columns)
-        if not all(self.workers.map(lambda chunk: kernel(self.table, mixture, *chunk), chunks)):
+        unread = self.columns.left_out  # the kernels check only the columns that they read
+
+        def is_finite(chunk: tuple[int, int]) -> bool:
+            if len(unread) and not np.isfinite(self.rows.X[slice(*chunk), unread]).all():
+                return False
+            return kernel(self.table, mixture, *chunk)
+
+        chunks = split_rows(self.n_rows, 10 * mixture.n_components * self.n_columns)
+        if not all(self.workers.map(is_finite, chunks)):
             refuse_bad_values(self.rows)
-
-
-class MomentTracker:
-    """The moments of G components under the latest responsibilities of a source's rows."""
-
-    def __init__(self, source: ArraySource, n_components: int, remember: bool) -> None:
-        table, G, d = source.table, n_components, source.table.n_columns
-        self.moments = Moments(np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)))
-        self._peak_scatters = np.zeros((G, d))
-        self._workers, self._remember = source.workers, remember
-        self._tallies = [
-            kernels.Tally(table, start, stop, G, self._remember)
-            for start, stop in split_rows(table.n_rows, source.work_per_row(G), 3 * G * d // 2)
-        ]
-        self._sums = [tally.sums for tally in self._tallies]
-
-    def assign(self, memberships: Floats | Indices) -> None:
-        """Count given memberships: components, (n,), or probabilities, (n, G)."""
-        self._count(lambda tally: tally.count_memberships(memberships, self.moments.means))
-
-    def scan(self, mixture: "kernels.Mixture", negligible: float = NEGLIGIBLE) -> float:
-        """Count the responsibilities under a mixture, and return its log-likelihood."""
-        return self._count(
-            lambda tally: tally.count_posterior(mixture, self.moments.means, negligible)
-        )
-
-    def _count(self, count: Callable[["kernels.Tally"], float]) -> float:
-        afresh = not self._remember
-        for _ in range(2):
-            if afresh:
-                self.moments.weights.fill(0)
-                self._peak_scatters.fill(0)
-                for tally in self._tallies:
-                    tally.forget()
-            total = sum(self._workers.map(count, self._tallies))
-            # If much has cancelled, count again about the new means.
-            afresh = kernels.absorb(self.moments, self._sums, self._peak_scatters)
-            if not afresh:
-                break
-        return total

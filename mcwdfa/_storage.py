@@ -104,7 +104,7 @@ def _describe_estimator(estimator: Any) -> tuple[dict[str, Any], dict[str, Any]]
         names = getattr(estimator, attribute, None)
         header[key] = None if names is None else names.tolist()
     if is_regressor(estimator):
-        header["y_is_1d"], arrays["fit/labels"] = estimator._y_is_1d, estimator.labels_
+        header["y_is_1d"], arrays["fit/labels"] = estimator._y_is_1d, np.asarray(estimator.labels_)
     return header, arrays
 
 

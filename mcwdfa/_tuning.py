@@ -10,7 +10,7 @@ from ._columns import VARIANCE_FLOOR
 from ._model import Model
 from ._records import Floats, Moments
 from ._shrinkage import Shrinkage, shrink_components, shrink_pooled
-from ._source import ArraySource
+from ._source import Source
 
 _MAX_ROUNDS = 5
 _SETTLING_TOL = 0.05
@@ -20,7 +20,7 @@ _SETTLED = 0.3  # the largest move of a mean or a deviation in one round, in sta
 class Tuner:
     """Gives models their penalties for one data source. An `alpha` of None lets the data choose."""
 
-    def __init__(self, source: ArraySource, alpha: float | None, n_components: int) -> None:
+    def __init__(self, source: Source, alpha: float | None, n_components: int) -> None:
         self.source, self.alpha, self.n_components = source, alpha, n_components
         self._pooled: Shrinkage | None = None
 
@@ -31,11 +31,11 @@ class Tuner:
         Slopes that can pass through every distinct row would take the repeats for proof that
         there is no noise. With many distinct rows they cannot, and repeats are real evidence.
         """
-        enough = 4 * self.n_components * self.source.table.n_columns
+        enough = 4 * self.n_components * self.source.n_columns
         weights = self.source.distinct_row_weights(enough)
         return 1.0 if len(weights) >= enough else min(1.0, weights.sum() / (weights @ weights))
 
-    def for_search(self, model: Model, sample: ArraySource) -> Model:
+    def for_search(self, model: Model, sample: Source) -> Model:
         """Return the model under one penalty toward zero, by which starts can be compared."""
         G, p = model.n_components, sample.columns.n_predictors
         if self.alpha is not None:
@@ -45,13 +45,13 @@ class Tuner:
             each = replace(pooled, weights=pooled.weights / G)
             model = replace(model, structure=model.structure.shrunk(each, None, self.independence))
             penalty = 1.0
-            if sample is self.source:
+            if sample.is_all_of(self.source):
                 # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
                 penalties = self._pooled_ridge(pooled).target_penalties
                 assert penalties is not None
                 penalty = min(penalties.min(), p / self.independence)
             model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
-        if sample is not self.source and sample.n_rows < 4 * G * sample.table.n_columns:
+        if not sample.is_all_of(self.source) and sample.n_rows < 4 * G * sample.n_columns:
             return model.with_slopes_halved(sample.total_weight)
         return model
 

@@ -1,5 +1,6 @@
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -41,3 +42,10 @@ def test_the_code_in_the_docs_runs(page):
     exec("\n".join(blocks), namespace)
     fitted = namespace.get("model") or namespace["search"]
     assert fitted.score(namespace["X"], namespace["Y"]) > 0.5
+
+
+def test_parquet(tmp_path):
+    script = ROOT / "examples" / "parquet.py"
+    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert float(re.search(r"R²: (\S+)", result.stdout)[1]) > 0.6

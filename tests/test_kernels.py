@@ -1,5 +1,7 @@
 """The compiled kernels against dense algebra. test_levels.py repeats this at every level."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import reference
@@ -10,8 +12,8 @@ from scipy.special import logsumexp
 
 from mcwdfa import CWFA, CWM, MCWDFA
 from mcwdfa._core import kernels
+from mcwdfa._data import Rows
 from mcwdfa._measuring import measure_columns
-from mcwdfa._records import Rows
 from mcwdfa._source import ArraySource
 from mcwdfa._threads import Workers
 from mcwdfa.datasets import make_mcwdfa
@@ -107,7 +109,9 @@ def test_moments_stay_exact_from_pass_to_pass(shape, layout, remember):
     tracker.assign(memberships)
     assert_moments_are(tracker.moments, points, memberships * weights[:, None])
     for y in (None, Y):
-        tracker.scan(fit.model.mixture(fit.parameters, with_responses=y is not None))
+        tracker.scan(
+            fit.model, replace(fit.parameters, regression=None) if y is None else fit.parameters
+        )
         shares = reference.responsibilities(model, X, y) * weights[:, None]
         assert_moments_are(tracker.moments, points, shares)
 

@@ -1,6 +1,6 @@
 # What a fit must know of each column before it starts: its moments, a fingerprint, its levels.
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
 
 
@@ -11,13 +11,13 @@ cdef inline double hash_of(uint64_t row) noexcept nogil:
     return (row >> 11) / 4503599627370496.0 - 1
 
 
-def summarise_columns(Table table not None, Py_ssize_t start, Py_ssize_t stop, out):
+def summarise_columns(Table table not None, out):
     """Fill out, (4, width), with each column's Σ w z, Σ w z², Σ h z and largest |z| where w > 0.
 
     h is a hash of the row's number, so that only columns which are alike have like fingerprints.
     """
     cdef Arena arena = Arena()
-    cdef Tile* tile = table.new_tile(arena, start, stop)
+    cdef Tile* tile = table.new_tile(arena, 0, table.n_rows)
     cdef Py_ssize_t j, r, width = table.width
     cdef double* sums = doubles_of(out, 4 * width)
     cdef vec z, size, total, squares, fingerprint, largest
@@ -25,7 +25,7 @@ def summarise_columns(Table table not None, Py_ssize_t start, Py_ssize_t stop, o
     with nogil:
         for j in range(4 * width):
             sums[j] = 0
-        while table.advance(tile, stop, True, False):
+        while table.advance(tile, table.n_rows, True, False):
             for r in range(tile.count):
                 hashes[r] = hash_of(tile.first + r)
             j = 0
@@ -50,7 +50,7 @@ def summarise_columns(Table table not None, Py_ssize_t start, Py_ssize_t stop, o
 def collect_levels(Table table not None, out):
     """Fill out, (d, k), with each column's distinct values where w > 0, and NaN after them.
 
-    A column with more than k is all NaN. Reading stops once every column has proved to be one.
+    A column with more than k is all infinite. Reading stops once every column has proved to be one.
     """
     cdef Py_ssize_t d = table.n_columns, capacity = extent(out, 1), n_open = table.n_columns
     cdef double* levels = doubles_of(out, d * capacity)
@@ -68,7 +68,7 @@ def collect_levels(Table table not None, out):
                     n_open -= counts[j] > capacity
         for j in range(d):
             for k in range(counts[j] if counts[j] <= capacity else 0, capacity):
-                levels[j * capacity + k] = NAN
+                levels[j * capacity + k] = NAN if counts[j] <= capacity else INFINITY
 
 
 cdef Py_ssize_t add_levels(

@@ -97,12 +97,17 @@ cdef class Tally:
         """Count every row afresh in the next pass."""
         memset(self.counted, 0, self.n_counted * sizeof(double))
 
-    def count_posterior(self, Mixture mixture not None, means, double negligible):
-        """Count the responsibilities under a mixture, and return its log-likelihood."""
-        if mixture.n_components != self.n_components:
+    def count_posterior(self, Mixture mixture not None, Mixture earlier, means, double negligible):
+        """Count the responsibilities under a mixture, and return its log-likelihood.
+
+        A tally that does not remember takes those under `earlier`, unless None, as counted.
+        """
+        if not self.n_components == mixture.n_components == (earlier or mixture).n_components:
             raise ValueError("The mixture and the tally differ in their number of components.")
         cdef Arena arena = Arena()
-        cdef Posterior posterior = mixture.new_posterior(arena, self.table)
+        cdef Posterior posterior = mixture.new_posterior(arena, self.table), replayed = posterior
+        if earlier is not None:
+            replayed = earlier.new_posterior(arena, self.table)
         cdef const double* anchors = doubles_of(means, self.n_components * self.table.n_columns)
         cdef Tile* tile = self.tile
         cdef double subtotal, log_likelihood = 0
@@ -116,20 +121,24 @@ cdef class Tally:
                     if tile.weights[r] > 0:
                         subtotal += tile.weights[r] * posterior.log_densities[r]
                 log_likelihood += subtotal
-                self.gather(posterior.responsibilities, negligible)
+                if earlier is None:
+                    self.gather(posterior.responsibilities, self.counted_for_tile(), negligible)
+                else:
+                    earlier.evaluate(tile, self.table.labels, &replayed)
+                    self.gather(posterior.responsibilities, replayed.responsibilities, negligible)
             self.finish()
         return log_likelihood
 
     def count_memberships(self, memberships, means):
         """Count the table's given memberships: components (n,), or probabilities (n, G).
 
-        Returns 0, for they have no likelihood.
+        None stands for the first component. Returns 0, for they have no likelihood.
         """
         cdef Py_ssize_t g, r, row, G = self.n_components, n = self.table.n_rows
-        cdef bint hard = memberships.ndim == 1
+        cdef bint given = memberships is not None, hard = given and memberships.ndim == 1
         cdef const Py_ssize_t* components = indices_of(memberships, n) if hard else NULL
-        cdef const double* probabilities = NULL if hard else doubles_of(memberships, n * G)
-        cdef const Py_ssize_t* labels = self.table.labels
+        cdef const double* probabilities = NULL if hard else doubles_or_null(memberships, n * G)
+        cdef const Py_ssize_t* labels = self.table.labels if G > 1 else NULL
         cdef const double* anchors = doubles_of(means, G * self.table.n_columns)
         cdef Arena arena = Arena()
         cdef double* shares = arena.doubles(G * TILE)
@@ -141,11 +150,13 @@ cdef class Tally:
                         row = self.tile.first + r
                         if labels != NULL and labels[row] >= 0:
                             shares[g * TILE + r] = labels[row] == g
+                        elif not given:
+                            shares[g * TILE + r] = g == 0
                         elif hard:
                             shares[g * TILE + r] = components[row] == g
                         else:
                             shares[g * TILE + r] = probabilities[row * G + g]
-                self.gather(shares, 0)
+                self.gather(shares, self.counted_for_tile(), 0)
             self.finish()
         return 0.0
 
@@ -158,7 +169,12 @@ cdef class Tally:
             for i in range(width):
                 memset(self.batches[g].scatter + i * width, 0, round_up(i + 1, 8) * sizeof(double))
 
-    cdef void gather(self, const double* responsibilities, double negligible) noexcept nogil:
+    cdef double* counted_for_tile(self) noexcept nogil:
+        return self.counted + self.remember * (self.tile.first - self.start) * self.n_components
+
+    cdef void gather(
+        self, const double* responsibilities, double* already, double negligible
+    ) noexcept nogil:
         cdef Py_ssize_t g, j, k, r, n_picked, width = self.table.width
         cdef Py_ssize_t picked[TILE]
         cdef const Tile* tile = self.tile
@@ -170,9 +186,7 @@ cdef class Tally:
         cdef Batch* batch
         for g in range(self.n_components):
             batch, current = &self.batches[g], responsibilities + g * TILE
-            anchor, counted = batch.anchor, self.counted + g * TILE
-            if self.remember:
-                counted += (tile.first - self.start) * self.n_components
+            anchor, counted = batch.anchor, already + g * TILE
             n_picked = 0
             for r in range(tile.count):  # without a branch, which could not be predicted
                 picked[n_picked] = r

@@ -7,14 +7,14 @@ import numpy as np
 
 from .._columns import VARIANCE_FLOOR
 from .._core import kernels
-from .._records import Floats, Moments, PerComponent
+from .._records import Floats, Moments, PerComponent, Portable
 
 Record = TypeVar("Record", bound=PerComponent)
 
 _ON_FLOOR = 2 * VARIANCE_FLOOR
 
 
-class Structure(ABC, Generic[Record]):
+class Structure(Portable, ABC, Generic[Record]):
     """A family of covariances C_g. It holds constraints; its parameters travel in a Record."""
 
     @property

@@ -97,7 +97,7 @@ class Description:
         for g, q in np.ndindex(explained.shape):
             own = loadings[g, :, q]
             listed = np.abs(own) >= _SALIENT if self.partition is None else self.partition[g] == q
-            order = np.flatnonzero(listed)[np.argsort(-np.abs(own[listed]), kind="stable")]
+            order = np.flatnonzero(listed)[np.argsort(-np.abs(own[listed]).round(6), kind="stable")]
             names = ", ".join(f"{self.predictors[j]} ({own[j]:.2f})" for j in order)
             rows.append([g, q, explained[g, q], reliabilities[g, q], names])
         header = ["cluster", "factor", "variance", "reliability", "standardised loadings"]

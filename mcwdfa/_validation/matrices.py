@@ -6,23 +6,49 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array
 
-from .._records import Matrix
+from .._records import Matrix, aligned
 from .values import column_label
+
+
+def is_dask(data: Any) -> bool:
+    """Return whether the data are a Dask collection, without importing Dask."""
+    return hasattr(type(data), "__dask_graph__")
+
+
+def refuse_dask(data: Any, caller: str) -> None:
+    """Refuse a Dask collection where the rows must be at hand."""
+    if is_dask(data):
+        raise ValueError(f"{caller} needs X in memory or a memory map, and not in Dask.")
+
+
+def template_of(data: Any) -> Any:
+    """Return a Dask collection's columns without its rows, and anything else as it is."""
+    if not is_dask(data):
+        return data
+    return data._meta if hasattr(data, "to_dask_array") else np.empty((0, data.shape[1]))
+
+
+def check_frame(frame: Any, name: str) -> list[str]:
+    """Refuse a frame or series with a column that is not numeric, and return their names."""
+    return _frame_values(nw.from_native(frame, eager_only=True, allow_series=True), name)[1]
 
 
 def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
     """Return the values, which only y may have in one dimension, and the columns' names."""
     names = None
     if not isinstance(data, np.ndarray):
+        data = data.compute() if is_dask(data) else data  # only beside an X that is in memory
         data = nw.from_native(data, pass_through=True, eager_only=True, allow_series=True)
         if isinstance(data, nw.Series | nw.DataFrame):
             data, names = _frame_values(data, name)
     # Arrays that are ready skip scikit-learn's checks, which take longer than a small prediction.
-    if not (type(data) is np.ndarray and data.dtype in (float, np.float32) and data.size):
+    if not (
+        type(data) in (np.ndarray, np.memmap) and data.dtype in (float, np.float32) and data.size
+    ):
         data = _convert(data, name, names)
     if data.ndim != 2 and not (name == "y" and data.ndim == 1):
         data = check_array(data, input_name=name)
-    return (data if data.flags.aligned else data.copy()), names
+    return aligned(np.asarray(data)), names
 
 
 def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tuple[Any, list[str]]:

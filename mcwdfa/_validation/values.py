@@ -4,14 +4,14 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._records import Matrix, Rows
+from .._data import Data, Rows
 
 
-def refuse_bad_values(rows: Rows, suspect: int | None = None) -> NoReturn:
+def refuse_bad_values(rows: Data, suspect: int | None = None) -> NoReturn:
     """Say why a kernel met values that are not finite. `suspect` is a column of X and Y joined."""
-    refuse_non_finite(rows.X, "X", rows.predictor_names)
-    if rows.Y is not None:
-        refuse_non_finite(rows.Y, "y", rows.response_names)
+    counts = np.sum(rows.map(_count_non_finite), axis=0)
+    _refuse_non_finite(counts[: rows.X.shape[1]], "X", rows.predictor_names)
+    _refuse_non_finite(counts[rows.X.shape[1] :], "y", rows.response_names)
     if suspect is None:
         raise ValueError(
             "Some rows lie so far from every component that their densities overflow. "
@@ -29,28 +29,34 @@ def refuse_bad_values(rows: Rows, suspect: int | None = None) -> NoReturn:
     )
 
 
-def refuse_extreme_values(rows: Rows, first: int, second: int) -> NoReturn:
+def refuse_extreme_values(rows: Data, first: int, second: int) -> NoReturn:
     """Name two columns of X whose ordinary values are lost beside extreme ones."""
-    names, values = rows.predictor_names, rows.X[:, first]
-    row = np.abs(values - np.median(values)).argmax()
+    names, usual = rows.predictor_names, np.median(rows.preview.X[:, first])
+
+    def furthest(chunk: Rows, start: int) -> tuple[float, float, int]:
+        distances = np.abs(chunk.X[:, first] - usual)
+        return distances.max(), chunk.X[distances.argmax(), first], start + int(distances.argmax())
+
+    _, value, row = max(rows.map(furthest))
     raise ValueError(
         f"Columns {column_label(first, names)} and {column_label(second, names)} of X hold values "
-        f"over 100,000 times as far out as the rest, such as {values[row]:g} in row {row}, beside "
+        f"over 100,000 times as far out as the rest, such as {value:g} in row {row}, beside "
         "which the rest cannot be told apart. If they stand for missing values, drop or fill them."
     )
 
 
-def refuse_non_finite(values: Matrix, name: str, names: list[str] | None) -> None:
-    """Raise an error that names the columns with NaN or infinity, if there are any."""
-    counts = sum(
-        np.count_nonzero(~np.isfinite(block), axis=0)
-        for block in np.array_split(values, 1 + values.size // 2**22)
+def _count_non_finite(rows: Rows, _: int) -> np.ndarray:
+    return np.concatenate(
+        [np.count_nonzero(~np.isfinite(array), axis=0) for array in rows.matrices]
     )
+
+
+def _refuse_non_finite(counts: np.ndarray, name: str, names: list[str] | None) -> None:
     bad = np.flatnonzero(counts)
     if len(bad):
         places = [
             f"column {column_label(j, names)} ({count} {'row' if count == 1 else 'rows'})"
-            for j, count in zip(bad[:5], np.asarray(counts)[bad[:5]], strict=True)
+            for j, count in zip(bad[:5], counts[bad[:5]], strict=True)
         ]
         more = f" and {len(bad) - 5} more columns" if len(bad) > 5 else ""
         raise ValueError(

@@ -54,9 +54,10 @@ def clusters(
         The axes drawn on.
     """
     estimator = models.fitted(model, "clusters", "weights_")
+    check.refuse_dask(X, "plot.clusters")
     labels = estimator.predict_cluster(X, y)
     shown = _sample(len(labels), max_points)
-    points = estimator._fit.columns.standardise(check.check_rows(X, y).take(shown))
+    points = estimator._fit.columns.standardise(check.check_rows(X, y).preview.take(shown))
     directions, names = best_plane(estimator._fit.moments, points.shape[1])
     points = points @ directions
     if len(names) == 1:
@@ -113,6 +114,7 @@ def predictions(
         The figure drawn on.
     """
     estimator = models.fitted(model, "predictions", "coef_")
+    check.refuse_dask(X, "plot.predictions")
     names = models.response_names(estimator)
     chosen = _choose_responses(response, names)
     labels = estimator.predict_cluster(X, check.require_y(estimator, y))

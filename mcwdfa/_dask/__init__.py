@@ -1,0 +1,1 @@
+"""Rows in Dask arrays and DataFrames, on whichever scheduler is active."""
