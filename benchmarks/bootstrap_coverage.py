@@ -4,9 +4,9 @@ import argparse
 import time
 
 import numpy as np
-import workloads
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix
+from suite import workloads
 
 from mcwdfa import MCWDFA, bootstrap
 from mcwdfa.datasets import make_mcwdfa

@@ -4,8 +4,8 @@ import argparse
 
 import numpy as np
 import tables
-import workloads
 from sklearn.metrics import adjusted_rand_score
+from suite import workloads
 
 import mcwdfa
 

@@ -11,8 +11,8 @@ import dask
 import dask.array as da
 import numpy as np
 import tables
-import workloads
 from distributed import Client, LocalCluster, wait
+from suite import workloads
 
 CHUNK = 500_000
 

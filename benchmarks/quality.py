@@ -4,7 +4,7 @@ import argparse
 
 import numpy as np
 import tables
-import workloads
+from suite import workloads
 
 from mcwdfa import MCWDFA, ModelSearch
 from mcwdfa.datasets import make_mcwdfa

@@ -59,7 +59,7 @@ def best_time(call, budget=1.0):
     """The shortest of as many runs as fit in the budget, in seconds."""
     time.sleep(0.15)  # lets the other side's BLAS threads stop spinning
     times = []
-    while sum(times) < budget:
+    while sum(times) < budget or (len(times) == 1 and times[0] < 3):  # one may be a cold start
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)
