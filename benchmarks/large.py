@@ -68,8 +68,12 @@ def cluster(truth, data, n_chunks):
     arrays = [np.concatenate(parts) for parts in zip(*map(columns, range(n_chunks)), strict=True)]
     in_memory = iteration_time(*arrays, data)
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(**options) as local, Client(local):
-        chunks = [dask.delayed(columns)(k) for k in range(n_chunks)]
+    with LocalCluster(**options) as local, Client(local) as client:
+        # Left to itself, Dask may put six chunks on one worker and four on the other.
+        workers = list(client.nthreads())
+        futures = [client.submit(columns, k, workers=workers[k % 2]) for k in range(n_chunks)]
+        wait(futures)
+        chunks = list(map(dask.delayed, futures))
         lazy = dask.persist(
             *(
                 da.concatenate(

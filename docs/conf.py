@@ -16,7 +16,7 @@ extensions = [
     "sphinx.ext.autodoc",
 ]
 html_theme = "furo"
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 autodoc_typehints = "none"
 inherited_from_sklearn = (
     "get_metadata_routing, set_fit_request, set_predict_request, set_score_request"
