@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from ._aecm import Run
 from ._columns import VARIANCE_FLOOR
 from ._model import Model
-from ._records import Floats, Moments
+from ._records import Floats, Indices, Moments
 from ._shrinkage import Shrinkage, shrink_components, shrink_pooled
 from ._source import Source
 
@@ -35,9 +36,20 @@ class Tuner:
         weights = self.source.distinct_row_weights(enough)
         return 1.0 if len(weights) >= enough else min(1.0, weights.sum() / (weights @ weights))
 
+    @cached_property
+    def _dependent(self) -> Indices:
+        """One predictor for each exact linear dependency that there are enough rows to prove."""
+        p, pooled = self.source.columns.n_predictors, self.source.pooled_moments
+        _, pivots, rank, _ = dpstrf(pooled.covariances[0, :p, :p], tol=VARIANCE_FLOOR)
+        proven = rank + 2 < self.source.total_weight * self.independence
+        return pivots[rank if proven else p :] - 1
+
+    def _guarded(self, model: Model) -> Model:
+        return replace(model, structure=model.structure.guarded(lambda: self._dependent))
+
     def for_search(self, model: Model, sample: Source) -> Model:
         """Return the model under one penalty toward zero, by which starts can be compared."""
-        G, p = model.n_components, sample.columns.n_predictors
+        G, p, model = model.n_components, sample.columns.n_predictors, self._guarded(model)
         if self.alpha is not None:
             model = self._fixed(model, self.alpha)
         else:
@@ -57,6 +69,7 @@ class Tuner:
 
     def settle(self, run: Run, max_steps: int) -> None:
         """Give the run its final objective, iterating until the penalties suit the components."""
+        run.change_model(self._guarded(run.model))
         if self.alpha is not None:
             run.change_model(self._fixed(run.model, self.alpha))
             return

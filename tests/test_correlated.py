@@ -54,3 +54,11 @@ def test_a_few_rows_cannot_win_through_a_singular_correlation_matrix(seed):
     y = X.sum(axis=1) + rng.normal(size=60)
     search = ModelSearch(MCWDFA(random_state=0), n_factors=(1, 5), models=["UUUUU", "CUUUU"])
     assert search.fit(X, y).best_params_["n_components"] == 1
+
+
+def test_an_exact_dependency_does_not_decide_the_search():
+    X, Y, truth = make_mcwdfa(900, 12, separation=4, random_state=3)
+    search = ModelSearch(MCWDFA(random_state=0), n_factors=3, models="UUUUU")
+    search.fit(np.column_stack([X, X[:, 0] + X[:, 1]]), Y)
+    assert search.best_params_["n_components"] == 3
+    assert adjusted_rand_score(truth.labels_, search.best_estimator_.labels_) > 0.9

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
@@ -32,8 +33,9 @@ class DaskRows(Data):
 
     def tasks(self, task: Callable[..., Any], *per_chunk: Any) -> list[Any]:
         """Return a delayed ``task(rows, *items)`` for each chunk, with an item from each list."""
-        # One node holds the task, so that each worker is sent what it refers to only once.
-        shared = dask.delayed([task], traverse=False)
+        # One node holds the task, so that each worker is sent what it refers to only once. Dask's
+        # own pickles would leave its arrays unaligned.
+        shared = dask.delayed(cloudpickle.dumps(task, protocol=4))
         names = self.predictor_names, self.response_names
         return [
             dask.delayed(_run_on_chunk)(shared, names, *items)
@@ -82,12 +84,12 @@ class DaskRows(Data):
         return [self.blocks_of(values) for values in (self.X, self.Y, self.weights, self.labels)]
 
 
-def _run_on_chunk(shared: list[Any], names: Any, X: Any, Y: Any, *rest: Any) -> Any:
+def _run_on_chunk(shared: bytes, names: Any, X: Any, Y: Any, *rest: Any) -> Any:
     weights, labels, *items = (
         np.require(item, None, ["C", "A"]) if isinstance(item, np.ndarray) else item
         for item in rest
     )
-    return shared[0](Rows(aligned(X), aligned(Y), weights, labels, *names), *items)
+    return cloudpickle.loads(shared)(Rows(aligned(X), aligned(Y), weights, labels, *names), *items)
 
 
 def check_dask_rows(

@@ -12,7 +12,7 @@ from .._columns import Columns
 from .._core import kernels
 from .._data import Rows
 from .._model import Model
-from .._records import Floats, Parameters, aligned
+from .._records import Floats, Parameters
 from .._source import ArraySource, Source
 from .._tracker import MomentTracker, Sums
 from .rows import DaskRows
@@ -73,7 +73,7 @@ class _DaskTracker(MomentTracker):
         )
 
     def _pass(self, count: Callable[..., float], *per_chunk: Any) -> Sums:
-        task = partial(_count_chunk, count, self._columns, self.moments.means.copy())
+        task = partial(_count_chunk, count, self._columns, self.moments.means)
         subtotals = self._rows.tasks(task, *per_chunk)
         while len(subtotals) > _FAN_IN:  # a fixed tree, so that the scheduler cannot change a sum
             groups = [subtotals[k : k + _FAN_IN] for k in range(0, len(subtotals), _FAN_IN)]
@@ -86,7 +86,7 @@ def _count_chunk(
     count: Callable[..., float], columns: Columns, means: Floats, rows: Rows, *items: Any
 ) -> Subtotal:
     tally = kernels.Tally(columns.table(rows), 0, rows.n_rows, len(means), False)
-    return count(tally, aligned(means), *items), np.tril(tally.sums)
+    return count(tally, means, *items), np.tril(tally.sums)
 
 
 def _add_up(*subtotals: Subtotal) -> Subtotal:

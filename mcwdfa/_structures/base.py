@@ -1,13 +1,14 @@
 """What the AECM loop and the estimators ask of a covariance structure."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from .._columns import VARIANCE_FLOOR
 from .._core import kernels
-from .._records import Floats, Moments, PerComponent, Portable
+from .._records import Floats, Indices, Moments, PerComponent, Portable
 
 Record = TypeVar("Record", bound=PerComponent)
 
@@ -62,6 +63,10 @@ class Structure(Portable, ABC, Generic[Record]):
     @abstractmethod
     def n_parameters(self, moments: Moments, record: Record) -> float:
         """Return the number of identified continuous parameters in all the components."""
+
+    def guarded(self, find_dependent: Callable[[], Indices]) -> Self:
+        """Return the structure, made safe against predictors that others determine exactly."""
+        return self
 
     def shrunk(self, moments: Moments | None, alpha: float | None, independence: float) -> Self:
         """Return the structure under a penalty: `alpha`, or else one chosen from the moments."""

@@ -1,5 +1,6 @@
 """Disjoint factors: C = W V Φ V' W + Ψ, with each predictor loading on one factor."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +12,8 @@ from .._records import Floats, Indices, Moments, PerComponent
 from .._validation import check_codes, check_flag
 from .base import FactorStructure
 from .counting import count_unidentified, log_n_partitions
+
+_DEPENDENT_FLOOR = 0.05
 
 
 @dataclass(slots=True)
@@ -76,6 +79,17 @@ class Disjoint(FactorStructure[Blocks]):
         blocks = Blocks(np.zeros((G, p), np.intp), np.zeros((G, p)), np.zeros((G, p)), links)
         kernels.BlockSolver(self, moments, blocks).seed()
         return blocks
+
+    def guarded(self, find_dependent: Callable[[], Indices]) -> Self:
+        """Keep a singular Φ from copying an exact dependency, whose likelihood has no bound.
+
+        The first component to do so would take all the rows.
+        """
+        if not self.correlated or self.isotropic:
+            return self
+        floors, dependent = self.floors.copy(), find_dependent()
+        floors[dependent] = np.maximum(floors[dependent], _DEPENDENT_FLOOR)
+        return replace(self, floors=floors)
 
     def adopt(self, record: Blocks) -> Blocks:
         record = record.copy()
