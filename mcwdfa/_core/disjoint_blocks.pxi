@@ -8,6 +8,7 @@
 # `reach` factors: all Q, or for independent factors only itself. Then these matrices are diagonal,
 # and a row stride of 0 stores them as vectors. Otherwise they are padded to whole vectors.
 
+from libc.math cimport log
 from libc.string cimport memcpy, memset
 
 cdef enum:
@@ -34,6 +35,9 @@ cdef struct Blocks:
     double* scores  # F
     double* links  # the covariances of the predictor in hand with the scores
     double* scratch  # as large as U, and two rows more
+    # Most predictors go back where they were, so one in hand leaves only its own entry of `cross`.
+    double owed  # the −a that the other entries have yet to get
+    double stale  # that entry as it was
 
 
 cdef inline double variance_of(const Blocks* b, Py_ssize_t j) noexcept nogil:
@@ -64,8 +68,12 @@ cdef inline double link(const Blocks* b, Py_ssize_t j, Py_ssize_t q) noexcept no
     return b.links[q] if b.link_stride else b.posterior[q] * b.cross[q * b.p + j]
 
 
-cdef inline void add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
-    """Add predictor j to the sums of block q, or with a sign of −1 subtract it."""
+cdef inline void add_to_cross(Blocks* b, Py_ssize_t j, Py_ssize_t q, double a) noexcept nogil:
+    add_scaled(b.cross + q * b.p, b.covariance + j * b.stride, a, b.p)
+
+
+cdef inline double add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
+    """Add j to all the sums of block q but `cross`, or with a sign of −1 subtract it; return ±a."""
     cdef double a = sign * b.loadings[j] / b.uniquenesses[j]
     cdef Py_ssize_t r, n = b.link_stride
     cdef double own = b.quadratic[q * n + q]
@@ -78,7 +86,7 @@ cdef inline void add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) no
     b.quadratic[q * n + q] = own
     b.precision[q] += a * b.loadings[j]
     b.sizes[q] += sign
-    add_scaled(b.cross + q * b.p, b.covariance + j * b.stride, a, b.p)
+    return a
 
 
 cdef inline void condition(Blocks* b, Py_ssize_t q, double d) noexcept nogil:
@@ -140,18 +148,19 @@ cdef void observe(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogi
     condition(b, q, w * w / psi)
 
 
-cdef inline void count_member(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
+cdef inline double count_member(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
     if b.link_stride:  # O(Q²), where starting over from the sums would be O(Q³)
         observe(b, j, q, sign)
-    add_to_sums(b, j, q, sign)
+    cdef double a = add_to_sums(b, j, q, sign)
     if not b.link_stride:
         find_posterior(b, q)
+    return a
 
 
 cdef double count_all(Blocks* b) noexcept nogil:
     """Make the sums afresh. Return log|C| + tr C⁻¹ S as if Φ were I, by the chain rule."""
     cdef Py_ssize_t j, q
-    cdef double u, total = 0
+    cdef double u, total = 0, product = 1
     cdef Placement x
     memset(b.cross, 0, b.Q * b.p * sizeof(double))
     memset(b.precision, 0, b.Q * sizeof(double))
@@ -165,20 +174,25 @@ cdef double count_all(Blocks* b) noexcept nogil:
                 q, u, u * b.cross[q * b.p + j], u * u * b.quadratic[diagonal(b, q)],
                 variance_of(b, j), 0, b.weight, b.loadings[j], b.uniquenesses[j],
             )
-            total += cost(&x)
-            add_to_sums(b, j, q, 1)
+            total += misfit(&x) / spread(&x)
+            product *= spread(&x)
+            if not 1e-100 < product < 1e100:  # one log serves many predictors
+                total, product = total + log(product), 1
+            add_to_cross(b, j, q, add_to_sums(b, j, q, 1))
     for q in range(b.Q // b.reach):
         find_posterior(b, q)
-    return total
+    return total + log(product)
 
 
 cdef void take_out(Blocks* b, Py_ssize_t j) noexcept nogil:
     """Remove predictor j from the sums, and keep it in hand."""
     cdef Py_ssize_t k, q = b.partition[j]
     cdef double own = b.loadings[j] * b.loadings[j] / b.uniquenesses[j]
+    b.owed = 0
     if q != UNPLACED and own < MAX_DOMINANCE * (b.precision[q] - own):
         find_links(b, j)
-        count_member(b, j, q, -1)
+        b.owed, b.stale = count_member(b, j, q, -1), b.cross[q * b.p + j]
+        b.cross[q * b.p + j] += b.owed * variance_of(b, j)
     elif q != UNPLACED:
         memset(b.cross + q * b.p, 0, b.p * sizeof(double))
         b.precision[q], b.sizes[q], b.quadratic[diagonal(b, q)] = 0, 0, 0
@@ -186,14 +200,22 @@ cdef void take_out(Blocks* b, Py_ssize_t j) noexcept nogil:
             b.quadratic[q * b.link_stride + k] = b.quadratic[k * b.link_stride + q] = 0
         for k in range(b.p):
             if b.partition[k] == q and k != j:
-                add_to_sums(b, k, q, 1)
+                add_to_cross(b, k, q, add_to_sums(b, k, q, 1))
         find_posterior(b, q)
     find_links(b, j)
 
 
 cdef inline void put_in(Blocks* b, Py_ssize_t j, const Placement* x) noexcept nogil:
+    cdef Py_ssize_t home = b.partition[j]
     b.partition[j], b.loadings[j], b.uniquenesses[j] = x.block, x.w, x.psi
-    count_member(b, j, x.block, 1)
+    cdef double a = count_member(b, j, x.block, 1)
+    if b.owed:
+        b.cross[home * b.p + j] = b.stale
+        if home == x.block:
+            a += b.owed
+        else:
+            add_to_cross(b, j, home, b.owed)
+    add_to_cross(b, j, x.block, a)
 
 
 cdef inline Placement consider(

@@ -29,9 +29,17 @@ cdef inline double misfit(const Placement* x) noexcept nogil:
     return max(x.variance - x.w * (2 * x.c - x.w * x.t), 0.0)
 
 
+cdef inline double spread(const Placement* x) noexcept nogil:
+    return x.psi + x.w * x.w * x.u
+
+
 cdef inline double cost(const Placement* x) noexcept nogil:
-    cdef double spread = x.psi + x.w * x.w * x.u
-    return log(spread) + misfit(x) / spread
+    return log(spread(x)) + misfit(x) / spread(x)
+
+
+cdef inline double least_cost(const Placement* x) noexcept nogil:
+    """A bound that no w and ψ can beat."""
+    return log(max(0.0, x.variance - x.c * x.c / x.t)) + 1
 
 
 cdef double best_loading(const Placement* x) noexcept nogil:
@@ -52,8 +60,8 @@ cdef double best_loading(const Placement* x) noexcept nogil:
     return copysign(y / x.u, x.c)
 
 
-cdef inline double fit_own(Placement* x, Sharing shared) noexcept nogil:
-    """Set the parameters that belong to this predictor and component alone; return the cost."""
+cdef inline void fit_own(Placement* x, Sharing shared) noexcept nogil:
+    """Set the parameters that belong to this predictor and component alone."""
     if shared.uniquenesses or shared.isotropic:
         if not shared.loadings:
             x.w = best_loading(x)
@@ -67,14 +75,14 @@ cdef inline double fit_own(Placement* x, Sharing shared) noexcept nogil:
         if not x.psi >= x.floor:
             x.psi = x.floor
             x.w = best_loading(x)
-    return cost(x)
 
 
 cdef double fit_each(Placement* xs, Py_ssize_t count, Sharing shared) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t g
     for g in range(count):
-        total += xs[g].weight * fit_own(&xs[g], shared)
+        fit_own(&xs[g], shared)
+        total += xs[g].weight * cost(&xs[g])
     return total
 
 
@@ -85,7 +93,7 @@ cdef double scoring_step(const Placement* xs, Py_ssize_t count, bint loading) no
     cdef Py_ssize_t g
     for g in range(count):
         x = &xs[g]
-        precision = 1 / (x.psi + x.w * x.w * x.u)
+        precision = 1 / spread(x)
         slope = precision * (1 - misfit(x) * precision)
         lever = 2 * x.w * x.u if loading else 1
         gradient += x.weight * lever * slope

@@ -136,7 +136,7 @@ cdef class BlockSolver:
                 uniquenesses=uniquenesses + g * p, correlations=correlations + g * Q * reach,
                 cross=sums, precision=sums + Q * p, sizes=self.arena.indices(Q),
                 quadratic=links, posterior=links + size, scores=links + 2 * size,
-                links=links + 3 * size, scratch=links + 3 * size + padded,
+                links=links + 3 * size, scratch=links + 3 * size + padded, owed=0, stale=0,
             )
         self.n_groups = G // group.count
         self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))

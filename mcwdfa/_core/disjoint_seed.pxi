@@ -2,22 +2,23 @@
 # loadings whose signs agree with the correlations inside each block.
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 
 cdef struct Ward:
     Py_ssize_t p
-    double* distances  # (p, p); infinite to itself and to clusters that were merged away
+    double* distances  # (p, p); infinite to itself, and between two fixed blocks
     double* sizes  # (p,) 0 once merged away
+    double* closed  # (p,) infinite once merged away, and 0 until then
     double* values  # (p,) scratch
     Py_ssize_t* nearest  # (p,)
-    Py_ssize_t* clusters  # (p,) each predictor's cluster
+    Py_ssize_t* parents  # (p,) what each cluster was merged into, or itself
     Py_ssize_t* blocks  # (p,) each cluster's block, or UNPLACED
 
 
 cdef Ward new_ward(Arena arena, Py_ssize_t p) except *:
     return Ward(
-        p, arena.doubles(p * p), arena.doubles(p), arena.doubles(p),
+        p, arena.doubles(p * p), arena.doubles(p), arena.doubles(p), arena.doubles(p),
         arena.indices(p), arena.indices(p), arena.indices(p),
     )
 
@@ -55,12 +56,8 @@ cdef void average_correlations(
 
 cdef void find_nearest(Ward* ward, Py_ssize_t i) noexcept nogil:
     cdef const double* line = ward.distances + i * ward.p
-    cdef double least = INFINITY
-    cdef Py_ssize_t k, nearest = i
-    for k in range(ward.p):
-        if line[k] < least:
-            least, nearest = line[k], k
-    ward.nearest[i], ward.values[i] = nearest, least
+    cdef Py_ssize_t k = least_sum(line, ward.closed, ward.p)
+    ward.nearest[i], ward.values[i] = k, line[k] + ward.closed[k]
 
 
 cdef void merge(Ward* ward, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
@@ -74,14 +71,10 @@ cdef void merge(Ward* ward, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
             (n_i + ward.sizes[k]) * kept[k] + (n_j + ward.sizes[k]) * lost[k]
             - ward.sizes[k] * between
         ) / (n_i + n_j + ward.sizes[k])
-    ward.sizes[i], ward.sizes[j] = n_i + n_j, 0
+    ward.sizes[i], ward.sizes[j], ward.closed[j], ward.parents[j] = n_i + n_j, 0, INFINITY, i
     ward.blocks[i] = max(ward.blocks[i], ward.blocks[j])
     for k in range(p):
-        if ward.blocks[i] != UNPLACED and UNPLACED != ward.blocks[k] != ward.blocks[i]:
-            kept[k] = INFINITY
-        ward.distances[k * p + i], ward.distances[k * p + j] = kept[k], INFINITY
-        if ward.clusters[k] == j:
-            ward.clusters[k] = i
+        ward.distances[(k if ward.sizes[k] else j) * p + i] = kept[k]  # line j is now spare
 
 
 cdef void cluster_predictors(
@@ -90,9 +83,9 @@ cdef void cluster_predictors(
     """Merge down to Q blocks, from the similarities in ward.distances, keeping fixed blocks."""
     cdef Py_ssize_t i, j, k, q, p = ward.p, n_clusters = ward.p
     for i in range(p):
-        ward.sizes[i], ward.clusters[i], ward.blocks[i] = 1, i, UNPLACED
+        ward.sizes[i], ward.closed[i], ward.parents[i], ward.blocks[i] = 1, 0, i, UNPLACED
         for k in range(p):
-            ward.distances[i * p + k] = 1 - ward.distances[i * p + k]
+            ward.distances[i * p + k] = max(0.0, 1 - ward.distances[i * p + k])  # and never NaN
         ward.distances[i * p + i] = INFINITY
     for q in range(Q):
         i = UNPLACED
@@ -111,20 +104,19 @@ cdef void cluster_predictors(
     for i in range(p):
         find_nearest(ward, i)
     while n_clusters > Q:
-        i = UNPLACED
-        for k in range(p):
-            if ward.sizes[k] and (i == UNPLACED or ward.values[k] < ward.values[i]):
-                i = k
+        i = least_sum(ward.values, ward.closed, p)
         j = ward.nearest[i]
-        merge(ward, i, j)
-        n_clusters -= 1
-        # A merged cluster is never nearer than both its parts, so other neighbours stand.
-        for k in range(p):
-            if ward.sizes[k] and (k == i or ward.nearest[k] == i or ward.nearest[k] == j):
-                find_nearest(ward, k)
+        # A merged cluster is never nearer than both its parts, so a stale value is a lower bound.
+        if ward.distances[i * p + j] + ward.closed[j] <= ward.values[i]:
+            merge(ward, i, j)
+            n_clusters -= 1
+        find_nearest(ward, i)
     number_blocks(ward, Q)
     for j in range(p):
-        partition[j] = ward.blocks[ward.clusters[j]]
+        i = j
+        while ward.parents[i] != i:
+            i = ward.parents[i]
+        partition[j] = ward.blocks[i]
 
 
 cdef void number_blocks(Ward* ward, Py_ssize_t Q) noexcept nogil:
@@ -148,31 +140,29 @@ cdef void choose_signs(Ward* ward, double* signs) noexcept nogil:
     """Sign the predictors one by one, always the one with the clearest evidence next."""
     cdef Py_ssize_t j, k, _, p = ward.p
     cdef double* evidence = ward.values
-    cdef double clearest
+    cdef double* doubts = ward.sizes
     for j in range(p):
-        signs[j], evidence[j] = 0, 0
+        evidence[j], doubts[j], ward.closed[j] = 0, 0, 0
     for _ in range(p):
-        j, clearest = 0, -1
-        for k in range(p):
-            if fabs(evidence[k]) > clearest and signs[k] == 0:
-                j, clearest = k, fabs(evidence[k])
-        signs[j] = -1 if evidence[j] < 0 else 1
+        j = least_sum(doubts, ward.closed, p)
+        signs[j], ward.closed[j] = -1 if evidence[j] < 0 else 1, INFINITY
         add_scaled(evidence, ward.distances + j * p, signs[j], p)
+        for k in range(p):
+            doubts[k] = -fabs(evidence[k])
 
 
 cdef void seed_parameters(Group* group, Ward* ward) noexcept nogil:
     """Split each predictor's variance evenly between its factor and its uniqueness."""
     cdef Py_ssize_t g, j, span = group.count if group.shared.loadings else 1
     cdef double pooled, weight, variance, least
-    cdef double* signs = ward.sizes
     cdef Blocks* b
     for g in range(group.count):
         b = &group.members[g]
         if g % span == 0:
             average_correlations(b, span, True, ward)
-            choose_signs(ward, signs)
-        for j in range(group.p):
-            b.loadings[j] = signs[j]
+            choose_signs(ward, b.loadings)
+        else:
+            memcpy(b.loadings, group.members.loadings, group.p * sizeof(double))
     for j in range(group.p):
         pooled, weight = 0, 0
         for g in range(group.count):

@@ -2,7 +2,7 @@
 # predictor out and puts it back in the block, and with the parameters, that raise the exact
 # likelihood most. With independent factors a candidate costs O(1), a move O(p) and a sweep O(p²).
 
-from libc.math cimport INFINITY, exp, sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
 cdef enum:
@@ -48,31 +48,37 @@ cdef Placement place_in_one(
 ) noexcept nogil:
     cdef Py_ssize_t q, home = max(b.partition[j], 0)
     cdef Placement trial, best = consider(b, j, home, group.floors[j])
-    cdef double cross, value, least = fit_own(&best, group.shared) - MOVE_MARGIN
+    cdef double cross
+    fit_own(&best, group.shared)
     if not (move and may_leave(group, b, j)):
         return best
-    # No parameters can beat log(S_jj − c²/t) + 1, which rules out most blocks at a glance.
-    cdef double to_explain = best.variance - exp(least - 1)
+    # As `least_cost`, without a log: a better block leaves less than v exp(e/v − 1) ≤ v² / (2v − e).
+    cdef double v = spread(&best)
+    cdef double to_explain = best.variance - v * v / max(2 * v - misfit(&best), 0.0)
     for q in range(b.Q):
         cross = link(b, j, q)
-        if q != home and cross * cross >= to_explain * b.scores[diagonal(b, q)]:
+        if q != home and not cross * cross < to_explain * b.scores[diagonal(b, q)]:
             trial = consider(b, j, q, group.floors[j])
-            value = fit_own(&trial, group.shared)
-            if value < least:
-                best, least = trial, value
+            fit_own(&trial, group.shared)
+            if cost(&trial) < cost(&best) - MOVE_MARGIN:
+                best = trial
     return best
 
 
 cdef void place_in_all(Group* group, Py_ssize_t j, bint move) noexcept nogil:
     """Fill group.best with one block for predictor j in every component."""
     cdef Py_ssize_t g, q, step, home = max(group.members[0].partition[j], 0)
-    cdef double value, least = INFINITY, weight = 0
+    cdef double bound, value, least = INFINITY, weight = 0
     for g in range(group.count):
         weight += group.members[g].weight
     for step in range(group.Q if move and may_leave(group, group.members, j) else 1):
         q = (home + step) % group.Q
+        bound = 0
         for g in range(group.count):
             group.trial[g] = consider(&group.members[g], j, q, group.floors[j])
+            bound += group.trial[g].weight * least_cost(&group.trial[g]) if step else 0
+        if bound > least:
+            continue
         value = fit_jointly(group.trial, group.count, group.shared)
         if step == 0 or value < least:
             least = value - MOVE_MARGIN * weight

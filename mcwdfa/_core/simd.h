@@ -49,6 +49,11 @@ static inline vec load_floats(const float *from) {
     return __builtin_convertvector(*(const loose_floats *)from, vec);
 }
 
+static inline double sum_lanes(vec x) {
+    for (int width = LANES; width > 1; width /= 2) x = zip_low(x, x) + zip_high(x, x);
+    return x[0];
+}
+
 /* a < b ? yes : no */
 static inline vec if_less(vec a, vec b, vec yes, vec no) {
     bits less = (bits)(a < b);

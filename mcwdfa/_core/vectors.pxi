@@ -1,6 +1,6 @@
 # Vector arithmetic that the other kernels are made of.
 
-from libc.math cimport M_LN2, M_LOG2E, M_SQRT2
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_SQRT2
 
 cdef extern from "simd.h" nogil:
     # Declared as a double so that Cython passes +, -, * and / through to the C vector type.
@@ -20,6 +20,8 @@ cdef extern from "simd.h" nogil:
     vec if_less(vec a, vec b, vec yes, vec no)
     vec power_of_two(vec shifted)
     vec exponent_of(vec x)
+    double sum_lanes(vec x)
+    int lowest_bit "__builtin_ctz"(unsigned bits)
     void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality)
 
 cdef extern from *:
@@ -74,18 +76,38 @@ cdef inline void rescale(double* values, double factor, Py_ssize_t count) noexce
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
     cdef double total = 0
-    cdef double lanes[LANES]
     cdef vec sums = splat(0.0)
     cdef Py_ssize_t j, n_whole = count // LANES * LANES
     if n_whole:
         for j in range(count // LANES):
             sums += load(a + j * LANES) * load(b + j * LANES)
-        store(lanes, sums)
-        for j in range(LANES):
-            total += lanes[j]
+        total = sum_lanes(sums)
     for j in range(n_whole, count):
         total += a[j] * b[j]
     return total
+
+
+cdef Py_ssize_t least_sum(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
+    """The first j at which a[j] + b[j] is least."""
+    cdef double sums[LANES]
+    cdef double places[LANES]
+    cdef vec line, least = splat(INFINITY), where = splat(0.0), here = lane_numbers()
+    cdef double value = INFINITY, place = count
+    cdef Py_ssize_t j
+    for j in range(count // LANES):
+        line = load(a + j * LANES) + load(b + j * LANES)
+        where, least = if_less(line, least, here, where), if_less(line, least, line, least)
+        here += <double>LANES
+    store(sums, least)
+    store(places, where)
+    for j in range(LANES):
+        value = min(value, sums[j])
+    for j in range(LANES):
+        place = min(place, places[j] if sums[j] == value else INFINITY)
+    for j in range(count // LANES * LANES, count):
+        if a[j] + b[j] < value:
+            value, place = a[j] + b[j], j
+    return <Py_ssize_t>place
 
 
 cdef inline void multiply_squares(
