@@ -116,6 +116,17 @@ def test_moments_stay_exact_from_pass_to_pass(shape, layout, remember):
         assert_moments_are(tracker.moments, points, shares)
 
 
+def test_a_loose_pass_leaves_no_trace_of_distant_rows():
+    X, Y, truth = make_mcwdfa(300, 6, 1, 2, 2, separation=100, random_state=0)
+    fit = MCWDFA(2, 2).fit(X, Y, start=truth.labels_)._fit
+    rows = Rows(X, Y)
+    tracker = ArraySource(rows, fit.columns, Workers(1)).tracker(2)
+    shares = np.eye(2)[fit.components(ArraySource(rows, fit.columns, Workers(1)))]
+    tracker.assign(np.clip(shares, 5e-4, 1))
+    tracker.scan(fit.model, fit.parameters, negligible=1e-3)
+    assert_moments_are(tracker.moments, fit.columns.standardise(rows), shares)
+
+
 def test_moments_survive_a_start_that_mixes_distant_clusters():
     rng = np.random.default_rng(0)
     components = np.arange(200) % 2

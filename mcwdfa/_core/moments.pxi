@@ -4,10 +4,10 @@
 #     Σ w δ r r'
 #
 # whose last line holds the changes in the component's sum and weight. Rows whose δ is negligible
-# are skipped: they stay counted as they were, so the error never exceeds that bound.
+# are skipped: they stay counted as they were, so the error never exceeds that bound. A negligible
+# responsibility counts as zero, since a trace of a distant row would inflate the variances.
 
 cimport cython
-from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
 cdef enum:
@@ -53,6 +53,30 @@ cdef void flush(Batch* batch, Py_ssize_t n_lines, Py_ssize_t width, double* stri
             i += PANEL
         j += TILE
     batch.count = 0
+
+
+cdef inline void zero_negligible(double* shares, Py_ssize_t G, double negligible) noexcept nogil:
+    cdef Py_ssize_t v
+    cdef vec share
+    for v in range(G * VECTORS):
+        share = load(shares + v * LANES)
+        store(shares + v * LANES, if_less(share, splat(negligible), splat(0.0), share))
+
+
+cdef inline unsigned changed_rows(
+    const double* shares, const double* counted, double negligible
+) noexcept nogil:
+    """One bit for each row of a tile whose share has changed notably, or has gone to zero."""
+    cdef vec share, change, bound, flags = splat(0.0)
+    cdef int v
+    for v in range(VECTORS):
+        share, bound = load(shares + v * LANES), splat(negligible)
+        change, bound = share - load(counted + v * LANES), if_less(share, bound, share, bound)
+        flags += if_less(
+            bound, if_less(change, splat(0.0), -change, change),
+            power_of_two(lane_numbers() + (ROUNDING_SHIFT + v * LANES)), splat(0.0),
+        )
+    return <unsigned>sum_lanes(flags)
 
 
 @cython.final
@@ -121,10 +145,12 @@ cdef class Tally:
                     if tile.weights[r] > 0:
                         subtotal += tile.weights[r] * posterior.log_densities[r]
                 log_likelihood += subtotal
+                zero_negligible(posterior.responsibilities, self.n_components, negligible)
                 if earlier is None:
                     self.gather(posterior.responsibilities, self.counted_for_tile(), negligible)
                 else:
                     earlier.evaluate(tile, self.table.labels, &replayed)
+                    zero_negligible(replayed.responsibilities, self.n_components, negligible)
                     self.gather(posterior.responsibilities, replayed.responsibilities, negligible)
             self.finish()
         return log_likelihood
@@ -175,8 +201,8 @@ cdef class Tally:
     cdef void gather(
         self, const double* responsibilities, double* already, double negligible
     ) noexcept nogil:
-        cdef Py_ssize_t g, j, k, r, n_picked, width = self.table.width
-        cdef Py_ssize_t picked[TILE]
+        cdef Py_ssize_t g, j, r, width = self.table.width
+        cdef unsigned changed
         cdef const Tile* tile = self.tile
         cdef const double* current
         cdef const double* source
@@ -187,12 +213,10 @@ cdef class Tally:
         for g in range(self.n_components):
             batch, current = &self.batches[g], responsibilities + g * TILE
             anchor, counted = batch.anchor, already + g * TILE
-            n_picked = 0
-            for r in range(tile.count):  # without a branch, which could not be predicted
-                picked[n_picked] = r
-                n_picked += fabs(current[r] - counted[r]) > negligible
-            for k in range(n_picked):
-                r = picked[k]
+            changed = changed_rows(current, counted, negligible) & ((1 << tile.count) - 1)
+            while changed:
+                r = lowest_bit(changed)
+                changed &= changed - 1
                 if tile.weights[r] == 0:
                     continue
                 source, target = tile.rows + r * width, batch.rows + batch.count * width
