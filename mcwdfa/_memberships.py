@@ -5,6 +5,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ._records import Floats, Indices
 
+_CANDIDATES = 8  # for each centre of k-means
 _LLOYD_STEPS = 3
 _TINY = 1e-300
 
@@ -16,20 +17,29 @@ def deal(n_rows: int, n_components: int, rng: np.random.Generator) -> Indices:
 
 def kmeans(points: Floats, weights: Floats, n_components: int, rng: np.random.Generator) -> Indices:
     """Run a few steps of k-means from k-means++ seeds, for components that lie apart."""
-    norms = np.einsum("ij,ij->i", points, points)
-    centres = np.empty((n_components, points.shape[1]))
-    chances, nearest = weights, np.full(len(points), np.inf)
-    for g, draw in enumerate(rng.random(n_components)):
-        cumulative = chances.cumsum()
-        row = min(cumulative.searchsorted(draw * cumulative[-1]), len(points) - 1)
-        centres[g] = points[row]
-        nearest = np.minimum(nearest, norms - 2 * (points @ centres[g]) + norms[row])
-        chances = weights * np.maximum(nearest, 0)
+    centres = _spread_centres(points, weights, n_components, rng)
     components = np.arange(n_components)[:, None]
     for _ in range(_LLOYD_STEPS):
         shares = (_closest(points, centres) == components) * weights
         centres = shares @ points / (shares.sum(axis=1, keepdims=True) + _TINY)
     return _closest(points, centres)
+
+
+def _spread_centres(
+    points: Floats, weights: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """Draw candidates by their squared distance from the centres, and add the most useful one."""
+    norms = np.einsum("ij,ij->i", points, points)
+    chances, nearest, chosen = weights, np.full(len(points), np.inf), []
+    for draws in rng.random((count, _CANDIDATES)):
+        cumulative = chances.cumsum()
+        rows = cumulative[:-1].searchsorted(cumulative[-1] * draws[: None if chosen else 1])
+        distances = np.minimum(nearest, (-2 * points[rows]) @ points.T + norms + norms[rows, None])
+        best = (distances @ weights).argmin()
+        chosen.append(rows[best])
+        nearest = np.maximum(distances[best], 0)
+        chances = weights * nearest
+    return points[chosen]
 
 
 def _closest(points: Floats, centres: Floats) -> Indices:

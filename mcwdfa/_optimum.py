@@ -44,7 +44,8 @@ _TRIFLING_WORK = 1e5
 _THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
 _MOST_PATIENCE = 350  # attempts that gain nothing
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
-_HORIZON = 5  # legs for which a rate of progress might last
+# Legs for which an attempt's pace might last: to join the pool, and at the very most.
+_HORIZON, _FAR_HORIZON = 5, 100
 
 
 class Effort(Enum):
@@ -121,22 +122,27 @@ class _Search:
             n_idle = 0 if self.launch(moves) else n_idle + size
 
     def launch(self, moves: Sequence[Move]) -> bool:
-        """Make a wave of attempts side by side; return whether one found a better optimum."""
+        """Make a wave of attempts side by side; return whether one found a better sound optimum."""
         jobs = list(zip(moves, self.rng.integers(2**63, size=len(moves)).tolist(), strict=True))
         optima = self.source.workers.map(self.attempt, jobs, self.work > _THREADED_WORK)
-        before, known = self.pool.best_rank, [member.objective for member in self.pool.members]
+        before, known = self.pool.best_objective, [member.objective for member in self.pool.members]
         for move, optimum in zip(moves, optima, strict=True):
             self.n_attempts += 1
             if move is Moves.shake and optimum.sound:
                 self.deviations.append(min(abs(optimum.objective - value) for value in known))
-            if optimum.rank(-_AGREEMENT) > self.pool.best_rank:
-                self.n_confirmations = 0
-            if move in _FRESH and optimum.sound and optimum.rank(_AGREEMENT) > self.pool.best_rank:
-                self.n_confirmations += 1
+            if self.agrees_with_best(optimum):
+                self.n_confirmations += move in _FRESH
+            elif optimum.rank() > self.pool.best_rank:
+                self.n_confirmations = int(move in _FRESH and optimum.sound)
             self.pool.add(optimum)
             if self.on_attempt is not None:
                 self.on_attempt()
-        return self.pool.best_rank > (before[0], before[1] + _AGREEMENT)
+        return self.pool.best_objective > before + _AGREEMENT
+
+    def agrees_with_best(self, optimum: Optimum) -> bool:
+        """Return whether a sound optimum is the best one, or that with a few rows misplaced."""
+        gap = abs(optimum.objective - self.pool.best_objective) if optimum.sound else inf
+        return gap < _AGREEMENT or (gap < _ROUGH and optimum.is_variant_of(self.pool.members[0]))
 
     def attempt(self, job: tuple[Move, int]) -> Optimum:
         """Climb from a move until it converges, collapses or falls hopelessly behind."""
@@ -144,10 +150,9 @@ class _Search:
         rng = np.random.default_rng(seed)
         run = move(self.moves, rng)
         is_new = move in _FRESH or move is Moves.split
+        best = self.pool.best_objective
         # Only a thorough search has a use for runners-up.
-        sound, target = (
-            self.pool.threshold if self.effort is Effort.THOROUGH else self.pool.best_rank
-        )
+        sound, target = self.pool.threshold if self.effort is Effort.THOROUGH else (True, best)
         target = target if sound else -inf
         for _ in range(_MAX_LEGS):
             converged = run.climb(_LEG, ATTEMPT_TOL)
@@ -155,7 +160,8 @@ class _Search:
                 break
             if is_new and run.jump(0, ATTEMPT_TOL, rng):
                 continue
-            hopeless = run.objective + _HORIZON * (run.objective - run.history[-_LEG:][0]) < target
+            pace, behind = run.objective - run.history[-_LEG:][0], best - run.objective
+            hopeless = run.objective + _HORIZON * pace < target or _FAR_HORIZON * pace < behind
             if (converged or hopeless) and not run.jump(1, ATTEMPT_TOL, rng):
                 break
         if (not run.is_collapsed, run.objective - _AGREEMENT) > self.pool.best_rank:

@@ -67,6 +67,12 @@ class Pool:
         return self.members[0].rank() if self.members else (False, -inf)
 
     @property
+    def best_objective(self) -> float:
+        """The objective of the best sound member, or −∞."""
+        sound, objective = self.best_rank
+        return objective if sound else -inf
+
+    @property
     def threshold(self) -> Rank:
         """The rank that a newcomer must beat."""
         return self.members[-1].rank() if len(self.members) == _CAPACITY else (False, -inf)
