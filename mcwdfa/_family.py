@@ -31,6 +31,7 @@ class Solution:
     model: Model
     parameters: Parameters
     log_likelihood: float
+    objective: float  # less the penalties
     n_parameters: float
     criteria: dict[str, float]
     collapsed: bool
@@ -43,6 +44,7 @@ class Solution:
             fit.model,
             fit.parameters,
             fit.log_likelihood,
+            fit.history[-1],
             fit.n_parameters,
             fit.criteria(source),
             fit.collapsed,
@@ -114,7 +116,9 @@ class _Family:
         if hints:  # a neighbour's clusters may be better than those that the scout found
             starts = [hint.memberships(self.source) for hint in hints]
             model = by_restrictions[guide.model.restrictions()]
-            guide = solutions[model.restrictions()] = self.fit_one(model, guide, [guide], starts)
+            # A collapsed likelihood would be a floor that no sound fit can reach.
+            nested = [] if guide.collapsed else [guide]
+            guide = solutions[model.restrictions()] = self.fit_one(model, guide, nested, starts)
         memberships = [guide.memberships(self.source)]
 
         for key in sorted(by_restrictions, key=len, reverse=True):

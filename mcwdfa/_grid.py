@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from ._aecm import Run
 from ._family import Problem, Restrictions, Solution
 from ._fit import Fit
 from ._fitting import Settings, finish, fit_model
+from ._jobs import Jobs
 from ._model import Model
 from ._source import ArraySource, Source
 from ._tuning import Tuner
 
 # Criteria need only be compared, so cells stop well before the winner does.
 _CELL_TOL = 0.01
-_MAX_POLISHED = 8
+_MAX_POLISHED = 8  # rounds that may search and pass gains on; later ones only run a cell to its end
 
 Size = tuple[int, int]  # G and Q
 
@@ -55,25 +55,24 @@ class Grid:
                 family.setdefault(cell.model.restrictions(), cell.model)
         self.solutions: dict[Size, dict[Restrictions, Solution]] = {}
         self.refusals: dict[Size, str] = {}
+        self.polished: dict[tuple[Size, Restrictions], tuple[Solution, Fit]] = {}
         brief = replace(settings, tol=max(settings.tol, _CELL_TOL), brief=True)
         self.problem = Problem(
             source.rows, source.columns, brief, source.workers.n_threads, source.workers.lifetime
         )
 
-    def fit(self, n_jobs: int, on_task: Callable[[], Any]) -> None:
+    def fit(self, n_jobs: int | None, on_task: Callable[[], Any]) -> None:
         """Scout every size, and then fit its family of models. That is two tasks for each."""
         sizes = sorted(self.families, reverse=True)  # the slowest first
-        n_jobs = max(1, min(n_jobs, len(sizes)))
-        problem = replace(self.problem, n_threads=max(1, self.problem.n_threads // n_jobs))
+        jobs = Jobs.sharing(self.problem.n_threads, n_jobs, len(sizes))
+        problem = replace(self.problem, n_threads=jobs.n_threads)
 
         # Tasks on Dask data only steer the cluster, which they must do from this process.
-        require = None if isinstance(self.source, ArraySource) else "sharedmem"
+        in_process = not isinstance(self.source, ArraySource)
 
         def run(task: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Iterator[Any]:
-            jobs = [delayed(task)(*each, int(self.rng.integers(2**63))) for each in arguments]
-            for result in Parallel(
-                n_jobs, prefer="threads", require=require, return_as="generator"
-            )(jobs):
+            seeded = [(*each, int(self.rng.integers(2**63))) for each in arguments]
+            for result in jobs.map(task, seeded, in_process):
                 on_task()
                 yield result
 
@@ -96,13 +95,15 @@ class Grid:
 
     def winner(self) -> tuple[Cell, Fit]:
         """Return the best cell, fitted as thoroughly as an estimator would fit it alone."""
-        cell = self._best_cell()
-        for _ in range(_MAX_POLISHED):  # polishing one cell can put another ahead
-            fit = self._polish(cell)
-            polished, cell = cell, self._best_cell()
-            if cell is polished:
-                break
-        return polished, fit
+        n_rounds = 0
+        while True:  # polishing one cell can put another ahead
+            cell = self._best_cell()
+            assert isinstance(cell.model, Model)
+            solution, fit = self.polished.get((cell.size, cell.model.restrictions()), (None, None))
+            if fit is not None and solution is self.outcome(cell):
+                return cell, fit
+            self._polish(cell.size, cell.model, thorough=n_rounds < _MAX_POLISHED)
+            n_rounds += 1
 
     def _best_cell(self) -> Cell:
         ranks = [
@@ -114,42 +115,50 @@ class Grid:
             raise ValueError(f"No cell could be fitted. The first: {self.outcome(self.cells[0])}")
         return self.cells[min(ranks)[2]]
 
-    def _polish(self, cell: Cell) -> Fit:
-        """Keep the better of the cell's solution, run to the end, and a whole search's."""
-        model, rough, source = cell.model, self.outcome(cell), self.source
-        assert isinstance(model, Model)
-        assert isinstance(rough, Solution)
+    def _polish(self, size: Size, model: Model, thorough: bool) -> None:
+        """Keep the better of a model's solution, run to the end, and its one whole search's."""
+        key, source = model.restrictions(), self.source
+        rough = self.solutions[size][key]
         run = Run(model, source)
         run.start_from_parameters(rough.parameters)
         tuner = Tuner(source, self.settings.alpha, model.n_components)
-        fits = [
-            finish(run, tuner, self.settings, self.rng),
-            fit_model(model, source, self.settings, self.rng),
-        ]
-        fit = min(fits, key=lambda fit: (fit.collapsed, -fit.history[-1]))
-        self.solutions[cell.size][model.restrictions()] = Solution.of(fit, source)
-        if not fit.collapsed:
-            self._pass_on(
-                cell.size, model.restrictions(), fit.log_likelihood - rough.log_likelihood
-            )
-        return fit
+        fits = [finish(run, tuner, self.settings, self.rng)]
+        if (size, key) in self.polished:
+            fits.append(self.polished[size, key][1])
+        elif thorough:
+            fits.append(fit_model(model, source, self.settings, self.rng))
+        candidates = [(Solution.of(fit, source), fit) for fit in fits]
+        solution, fit = min(candidates, key=lambda candidate: self._rank(candidate[0]))
+        self.solutions[size][key], self.polished[size, key] = solution, (solution, fit)
+        if thorough and not fit.collapsed:
+            self._pass_on(size, key, fit.log_likelihood - rough.log_likelihood)
+
+    def _rank(self, solution: Solution) -> tuple[bool, float]:
+        """Order one model's solutions, best first."""
+        if self.settings.alpha is None:  # each has its own penalties, and so its own objective
+            return solution.collapsed, solution.criteria[self.criterion]
+        return solution.collapsed, -solution.objective
 
     def _pass_on(self, size: Size, key: Restrictions, gained: float) -> None:
         """Refit the models that an improved one could improve, or has overtaken."""
-        family = self.solutions[size]
-        improved = family[key]
-        models = [
-            model
-            for other, model in self.families[size].items()
-            if other != key
-            and (
-                gained > 1
-                or (other < key and family[other].log_likelihood < improved.log_likelihood)
-            )
+        family, models = self.solutions[size], self.families[size]
+        improved, others = family[key], [other for other in models if other != key]
+        overtaken = [
+            other
+            for other in others
+            if other < key and family[other].log_likelihood < improved.log_likelihood
         ]
-        if models:
-            known = [improved, *(family[other] for other in family if other != key)]
-            family |= self.problem.fit_family(models, known, [], int(self.rng.integers(2**63)))
+        stale = others if gained > 1 else overtaken
+        if not stale:
+            return
+        known, seed = [improved, *(family[other] for other in others)], self.rng.integers(2**63)
+        refits = self.problem.fit_family([models[other] for other in stale], known, [], int(seed))
+        for other in stale:
+            # Without a penalty, a fit that a nested model overtakes is not its model's maximum.
+            refuted = self.settings.alpha == 0 and other in overtaken
+            protected = (size, other) in self.polished and not refuted
+            if not protected or self._rank(refits[other]) < self._rank(family[other]):
+                family[other] = refits[other]
 
     def _models(self, size: Size) -> list[Model]:
         return list(self.families[size].values())

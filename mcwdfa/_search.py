@@ -7,8 +7,6 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,6 +18,7 @@ from ._columns import Columns
 from ._family import Solution
 from ._fitting import prepare
 from ._grid import Cell, Grid
+from ._jobs import check_n_jobs
 from ._records import Floats
 from ._storage import SaveMixin
 from ._summary import Summary, summarise_search
@@ -128,10 +127,9 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
                 for values in product(*axes.values())
             ]
             grid = Grid(cells, source, settings, self.criterion, rng)
-            n_jobs = self.n_jobs or get_active_backend()[1] or source.workers.n_threads
             n_tasks = 2 * len(grid.families) + 1
             with tqdm(desc="Searching", total=n_tasks, disable=not self.verbose) as bar:
-                grid.fit(effective_n_jobs(n_jobs), bar.update)
+                grid.fit(self.n_jobs, bar.update)
                 winner, fit = grid.winner()
                 bar.update()
             on_edge = _edges(winner, cells, source.columns)
@@ -215,7 +213,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
             raise ValueError(f"estimator must be an MCWDFA, CWFA or CWM, not {self.estimator!r}.")
         if self.criterion not in _CRITERIA:
             raise ValueError(f"criterion must be one of {_CRITERIA}, not {self.criterion!r}.")
-        check.check_integer(self.n_jobs, "n_jobs", lowest=-1024, other=None)
+        check_n_jobs(self.n_jobs)
         choices = getattr(self.estimator, "_CHOICES", ())
         models = self.models
         if isinstance(models, str) and models == "all":
