@@ -1,7 +1,5 @@
 """Matching one fit's components and factors to another's, where the likelihood leaves them free."""
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
@@ -9,41 +7,37 @@ from scipy.sparse.csgraph import connected_components
 
 from ._data import Rows
 from ._records import Floats, Indices
-from ._structures.base import FactorStructure
-from ._structures.disjoint import Blocks, Disjoint
 
 
-def match_components(reference: Indices, found: Indices, rows: Rows, G: int) -> Indices:
+def order_by_shared_rows(reference: Indices, found: Indices, rows: Rows, G: int) -> Indices:
     """Return the order of the found components that shares most rows with the reference's."""
     shared = np.bincount(reference * G + found, rows.weights, G * G).reshape(G, G)
     return _match(shared.astype(float), rows.labels)
 
 
-def match_factors(structure: FactorStructure[Any], reference: Any, record: Any) -> Floats:
-    """Return orthogonal T, (G, Q, Q), with which the record's Λ T is most like the reference's Λ.
-
-    For disjoint factors, T only reorders them and changes their signs.
-    """
-    agreement = structure.factors(reference)[0].mT @ structure.factors(record)[0]
-    if isinstance(structure, Disjoint):
-        return _match_blocks(structure, reference, record, agreement)
-    left, _, right = np.linalg.svd(agreement.mT)  # Procrustes; a shared Λ gets one rotation
-    return left @ right
-
-
-def _match_blocks(
-    structure: Disjoint, reference: Blocks, record: Blocks, agreement: Floats
+def match_blocks(
+    reference: Indices,
+    found: Indices,
+    agreement: Floats,
+    *,
+    named: Indices,
+    shared_partition: bool,
+    shared_loadings: bool,
 ) -> Floats:
+    """Return the signed permutations, (G, Q, Q), that take found blocks to the reference's.
+
+    Both are partitions, (G, p), and `agreement` is the reference's Λ' times the found Λ.
+    """
     G, Q, _ = agreement.shape
     identity = np.eye(Q)
-    overlaps = identity[reference.partition].mT @ identity[record.partition]
+    overlaps = identity[reference].mT @ identity[found]
     scores = overlaps + 1e-3 * np.abs(agreement)  # the loadings only break ties
-    if structure.shared_partition:
+    if shared_partition:
         scores[:] = scores.sum(axis=0)
-    permutations = np.array([identity[:, _match(each, structure.fixed)] for each in scores])
+    permutations = np.array([identity[:, _match(each, named)] for each in scores])
 
     votes = (permutations * agreement.mT).sum(axis=2).ravel()
-    groups = _tied_blocks(record.partition, Q) if structure.shared_loadings else np.arange(G * Q)
+    groups = _tied_blocks(found, Q) if shared_loadings else np.arange(G * Q)
     signs = np.where(np.bincount(groups, votes)[groups] < 0, -1.0, 1.0)
     return permutations * signs.reshape(G, Q, 1)
 
@@ -60,6 +54,6 @@ def _tied_blocks(partition: Indices, Q: int) -> Indices:
 def _match(scores: Floats, named: Indices | None) -> Indices:
     """Return the column for each row with the highest total. The user's own numbers stay put."""
     order = np.arange(len(scores))
-    free = order.copy() if named is None else np.setdiff1d(order, named)
+    free = order.copy() if named is None else np.delete(order, named[named >= 0])
     order[free] = free[linear_sum_assignment(scores[np.ix_(free, free)], maximize=True)[1]]
     return order

@@ -6,6 +6,7 @@ import os
 import secrets
 import zipfile
 from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._records import Floats, Indices
 
 FORMAT, VERSION = "mcwdfa-model", 1
+POSITIVE = float(np.finfo(float).smallest_subnormal)  # as the least value allowed
 _HEADER = "header.json"
 
 Shape = tuple[int | None, ...]  # None is any length
@@ -82,8 +84,10 @@ class Archive:
         """Return an array of the given shape, whose dtype is of one of the kinds."""
         if f"{name}.npy" not in self._members.namelist():
             raise ValueError(f"it has no array {name!r}.")
-        content = io.BytesIO(self._read(f"{name}.npy"))
-        values = np.lib.format.read_array(content, allow_pickle=False)
+        content = self._read(f"{name}.npy")
+        if _claimed_bytes(content) > len(content):  # NumPy would allocate them before it noticed
+            raise ValueError(f"its array {name!r} is shorter than its shape.")
+        values = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         if values.dtype.kind not in kinds:
             raise ValueError(f"its array {name!r} has the wrong type, {values.dtype}.")
         if values.ndim != len(shape) or any(
@@ -114,3 +118,11 @@ class Archive:
         if self._members.getinfo(name).compress_type != zipfile.ZIP_STORED:
             raise ValueError(f"its member {name!r} is compressed, which the format does not allow.")
         return self._members.read(name)
+
+
+def _claimed_bytes(content: bytes) -> int:
+    """Return the size of the array that the header of an ``.npy`` file describes."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    return prod(shape) * dtype.itemsize

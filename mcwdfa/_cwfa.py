@@ -67,6 +67,12 @@ class CWFA(FactorModel):
         self.model = model
 
     def _build_model(self, columns: Columns) -> Model:
-        shared_noise, *constraints = check.check_model_code(self.model, self._CHOICES)
-        structure = Dense.for_columns(columns, self.n_factors, *constraints)
-        return Model(self.n_components, structure, columns.noise_floors, shared_noise)
+        noise, loadings, psi, isotropic = check.check_model_code(self.model, self._CHOICES)
+        structure = Dense.for_columns(
+            columns,
+            self.n_factors,
+            shared_loadings=loadings,
+            shared_uniquenesses=psi,
+            isotropic=isotropic,
+        )
+        return Model(self.n_components, structure, columns.noise_floors, shared_noise=noise)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _validation as check
 from ._columns import Columns
+from ._derived import cluster_means
 from ._fit import Fit
 from ._fitting import Settings, fit_model, prepare
 from ._model import Model
@@ -180,7 +181,9 @@ class DisjointFactorAnalysis(
         return Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
 
     def _build_model(self, columns: Columns) -> Model:
-        structure = Disjoint.for_columns(columns, self.n_factors, self.partition, self.correlated)
+        structure = Disjoint.for_columns(
+            columns, self.n_factors, partition=self.partition, correlated=self.correlated
+        )
         return Model(1, structure, np.empty(0))
 
     def _publish_fit(self, fit: Fit) -> Self:
@@ -191,7 +194,7 @@ class DisjointFactorAnalysis(
         )
         self._fit, self._n_features_out = fit, self.loadings_.shape[1]
         self.partition_ = columns.expand_partition(fit.parameters.covariance.partition)[0]
-        self.mean_ = columns.predictor_means + columns.unstandardise(fit.parameters.means[0])
+        self.mean_ = cluster_means(fit)[0][0]
         self.log_likelihood_, self.n_parameters_ = fit.log_likelihood, fit.n_parameters
         self.n_iter_, self.converged_ = len(fit.history), fit.converged
         return self

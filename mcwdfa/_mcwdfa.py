@@ -90,11 +90,18 @@ class MCWDFA(FactorModel):
         self.partition = partition
 
     def _build_model(self, columns: Columns) -> Model:
-        shared_noise, *constraints = check.check_model_code(self.model, self._CHOICES)
+        noise, V, W, psi, isotropic = check.check_model_code(self.model, self._CHOICES)
         structure = Disjoint.for_columns(
-            columns, self.n_factors, self.partition, self.correlated, *constraints
+            columns,
+            self.n_factors,
+            partition=self.partition,
+            correlated=self.correlated,
+            shared_partition=V,
+            shared_loadings=W,
+            shared_uniquenesses=psi,
+            isotropic=isotropic,
         )
-        return Model(self.n_components, structure, columns.noise_floors, shared_noise)
+        return Model(self.n_components, structure, columns.noise_floors, shared_noise=noise)
 
     def _publish_covariances(self, fit: Fit) -> None:
         super()._publish_covariances(fit)

@@ -1,15 +1,16 @@
 """Saving fitted estimators to files, and loading them, without pickle. See ``docs/files.md``."""
 
 import os
+from collections.abc import Set
 from importlib.metadata import version
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.utils.validation import check_is_fitted
 
 from ._archive import Archive, entry, write_archive
+from ._derived import fitted_estimator
 from ._model import Model
 from ._stored_fit import describe_fit, read_fit
 
@@ -36,8 +37,7 @@ class SaveMixin:
         -----
         A `random_state` that is a generator, and not a seed, is stored as None.
         """
-        check_is_fitted(self)
-        estimator = getattr(self, "best_estimator_", self)
+        estimator = fitted_estimator(self)
         header, arrays = _describe_estimator(estimator)
         if estimator is not self:
             header["search"], columns = _describe_search(self)
@@ -72,6 +72,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             return _read_search(archive, estimator) if is_search else estimator
         except ValueError as error:
             raise ValueError(f"Cannot load {path}: {error}") from error
+        except MemoryError:  # the machine's fault, not the file's
+            raise
         except Exception as error:  # the ZIP, JSON and NumPy parsers each fail in many ways
             raise ValueError(f"Cannot load {path}: it is damaged ({error!r}).") from error
 
@@ -109,8 +111,7 @@ def _describe_estimator(estimator: Any) -> tuple[dict[str, Any], dict[str, Any]]
 
 
 def _constraints(model: Model) -> tuple[Any, ...]:
-    G, structure = model.n_components, model.structure
-    return G, getattr(structure, "n_factors", 0), model.restrictions(), structure.log_n_choices(G)
+    return model.n_components, model.restrictions(), model.structure.layout()
 
 
 def _read_estimator(archive: Archive) -> Any:
@@ -187,6 +188,8 @@ def _encode(value: Any) -> Any:
             return [_encode(item) for item in value]
         case tuple():
             return {"tuple": _encode(list(value))}
+        case Set():
+            return _encode(sorted(value))  # as a search reads it
         case range():
             return {"range": [value.start, value.stop, value.step]}
         case BaseEstimator() if type(value) in _public_classes().values():

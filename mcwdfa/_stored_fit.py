@@ -9,18 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ._archive import Archive, entry
+from ._archive import POSITIVE, Archive, entry
 from ._columns import Columns
 from ._fit import Assignment, Fit
 from ._model import Model
 from ._records import Moments, Parameters, Regression
 from ._shrinkage import Shrinkage
 from ._structures.base import Structure
-from ._structures.dense import Dense, Factors
-from ._structures.disjoint import Blocks, Disjoint
 from ._structures.full import Covariances, Full
-
-_POSITIVE = float(np.finfo(float).smallest_subnormal)
 
 
 def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -134,8 +130,8 @@ def _read_columns(archive: Archive, has_y: bool) -> Columns:
         gains=archive.floats("columns/gains", n_features),
         predictor_means=predictor_means,
         centre=centre,
-        scale=archive.floats("columns/scale", d, least=_POSITIVE),
-        floors=archive.floats("columns/floors", d, least=_POSITIVE),
+        scale=archive.floats("columns/scale", d, least=POSITIVE),
+        floors=archive.floats("columns/floors", d, least=POSITIVE),
         labels=entry(archive.header["fit"], "column_labels", list, type(None)),
     )
 
@@ -158,28 +154,20 @@ def _read_shrinkage(archive: Archive, toward: str, G: int, M: int, p: int) -> Sh
         raise ValueError(f"it has an unknown kind of shrinkage, {toward!r}.")
     shrinkage = Shrinkage(
         penalties=archive.floats("shrinkage/penalties", G, least=0),
-        independence=float(archive.floats("shrinkage/independence", least=_POSITIVE)),
+        independence=float(archive.floats("shrinkage/independence", least=POSITIVE)),
     )
     if toward == "zero":
         return shrinkage
     return replace(
         shrinkage,
         target=archive.floats("shrinkage/target", M, p),
-        target_penalties=archive.floats("shrinkage/target_penalties", M, least=_POSITIVE),
+        target_penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
     )
 
 
 def _describe_covariance(structure: Structure[Any], record: Any) -> dict[str, Any]:
-    if isinstance(structure, Disjoint):
-        return {
-            "disjoint/partition": record.partition,
-            "disjoint/loadings": record.loadings,
-            "disjoint/uniquenesses": record.uniquenesses,
-            "disjoint/correlations": structure.correlations(record),
-        }
-    if isinstance(structure, Dense):
-        return {"dense/loadings": record.loadings, "dense/uniquenesses": record.uniquenesses}
-    assert isinstance(structure, Full)
+    if not isinstance(structure, Full):
+        return structure.to_arrays(record)
     return {
         "full/matrices": record.matrices,
         "full/whiteners": record.whiteners,
@@ -194,25 +182,12 @@ def _read_covariance(
     archive: Archive, structure: Structure[Any], G: int, p: int
 ) -> tuple[Structure[Any], Any]:
     """Return the structure under its fitted penalty, and its parameters."""
-    if isinstance(structure, Disjoint):
-        Q = structure.n_factors
-        correlations = archive.floats("disjoint/correlations", G, Q, Q)
-        return structure, Blocks(
-            partition=archive.indices("disjoint/partition", G, p, within=range(Q)),
-            loadings=archive.floats("disjoint/loadings", G, p),
-            uniquenesses=archive.floats("disjoint/uniquenesses", G, p, least=_POSITIVE),
-            correlations=correlations if structure.correlated else np.ones((G, Q, 1)),
-        )
-    if isinstance(structure, Dense):
-        return structure, Factors(
-            loadings=archive.floats("dense/loadings", G, structure.n_factors, p),
-            uniquenesses=archive.floats("dense/uniquenesses", G, p, least=_POSITIVE),
-        )
-    assert isinstance(structure, Full)
+    if not isinstance(structure, Full):
+        return structure.from_arrays(archive, G)
     shrunk = replace(
         structure,
         prior_rows=float(archive.floats("full/prior_rows", least=0)),
-        prior_variances=archive.floats("full/prior_variances", p, least=_POSITIVE),
+        prior_variances=archive.floats("full/prior_variances", p, least=POSITIVE),
     )
     return shrunk, Covariances(
         matrices=archive.floats("full/matrices", G, p, p),

@@ -7,7 +7,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ._fit import Fit
 from ._fitting import Settings
-from ._structures.disjoint import Disjoint
 
 COLLAPSE = (
     "Every start ended with a collapsed component: one with too few rows, or whose rows all share "
@@ -31,40 +30,50 @@ class GridEdgeWarning(UserWarning):
 
 def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) -> None:
     """Warn the caller of ``fit`` about a collapse, no convergence, or correlated scores."""
-    if suggest_correlated and (correlation := unmodelled_correlation(fit)):
-        warnings.warn(correlation_message(correlation), CorrelatedFactorsWarning, stacklevel=3)
+    if suggest_correlated and (note := correlation_note(fit)):
+        warnings.warn(note, CorrelatedFactorsWarning, stacklevel=3)
     if fit.collapsed:
         warnings.warn(COLLAPSE, CollapseWarning, stacklevel=3)
     if not fit.converged and settings.tol > 0:
-        warnings.warn(
-            f"The fit had not converged after max_iter={settings.max_iter} iterations. "
-            "Raise max_iter or tol.",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
+        message = f"The fit had not converged after {settings.max_iter} iterations."
+        if is_cluster_weighted(fit):
+            message += " Raise max_iter or tol."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def correlation_message(correlation: float) -> str:
-    """Say that scores correlate, and what to do about it."""
-    return (
+def is_cluster_weighted(fit: Fit) -> bool:
+    """Return whether the fit's estimator has clusters, slopes, `max_iter` and a search."""
+    return fit.parameters.regression is not None
+
+
+def correlation_note(fit: Fit) -> str | None:
+    """Say that the scores of independent factors correlate, if so, and what to do about it."""
+    if not (correlation := _omitted_correlation(fit)):
+        return None
+    finding = (
         "The model takes its factors to be independent, but their scores correlate by up to "
-        f"{correlation:.2f} within a cluster. Extra clusters may then only absorb that "
-        "correlation. Use correlated=True, or let ModelSearch choose."
+        f"{correlation:.2f}"
+    )
+    if not is_cluster_weighted(fit):
+        return f"{finding}. Use correlated=True."
+    return (
+        f"{finding} within a cluster. Extra clusters may then only absorb that correlation. "
+        "Use correlated=True, or let ModelSearch choose."
     )
 
 
-def unmodelled_correlation(fit: Fit) -> float:
+def _omitted_correlation(fit: Fit) -> float:
     """Return the largest correlation of independent factors' scores, if it is clear, or else 0.
 
     It is clear if BIC would pay for a component's correlations with what they gain.
     """
-    structure, moments = fit.model.structure, fit.moments
-    if not isinstance(structure, Disjoint) or structure.correlated or fit.collapsed:
+    if fit.collapsed:
         return 0.0
-    Q = structure.n_factors
-    correlations = np.abs(
-        np.triu(structure.score_correlations(moments, fit.parameters.covariance), 1)
-    )
+    moments = fit.moments
+    omitted = fit.model.structure.omitted_correlations(moments, fit.parameters.covariance)
+    if omitted is None:
+        return 0.0
+    Q, correlations = omitted.shape[1], np.abs(np.triu(omitted, 1))
     gains = -moments.weights * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
     # The margin keeps the best of many partitions from passing by chance.
     clear = gains > Q * (Q - 1) / 2 * np.log(moments.weights.sum()) + 10

@@ -8,7 +8,7 @@ from scipy.stats import special_ortho_group
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap
-from mcwdfa._alignment import match_components, match_factors
+from mcwdfa._alignment import order_by_shared_rows
 from mcwdfa._data import Rows
 from mcwdfa.datasets import make_mcwdfa
 
@@ -171,15 +171,15 @@ def test_bad_arguments(fitted, planted):
 def test_switched_components_are_matched_unless_named():
     reference, X = np.array([0, 0, 1, 1, 2, 2]), np.empty((6, 1))
     found = np.array([1, 1, 2, 2, 0, 0])
-    assert match_components(reference, found, Rows(X), 3).tolist() == [1, 2, 0]
-    assert match_components(reference, found, Rows(X, labels=np.full(6, 1)), 3)[1] == 1
+    assert order_by_shared_rows(reference, found, Rows(X), 3).tolist() == [1, 2, 0]
+    assert order_by_shared_rows(reference, found, Rows(X, labels=np.full(6, 1)), 3)[1] == 1
 
 
 def test_rotations_are_undone(planted):
     fit = CWFA(2, 3, random_state=0).fit(*planted[:2])._fit
     reference, rotations = fit.parameters.covariance, special_ortho_group.rvs(3, 2, random_state=0)
     turned = replace(reference, loadings=rotations @ reference.loadings)
-    assert_allclose(match_factors(fit.model.structure, reference, turned), rotations, atol=1e-12)
+    assert_allclose(fit.model.structure.alignment(reference, turned), rotations, atol=1e-12)
 
 
 def test_reordered_and_flipped_blocks_are_undone(fitted):
@@ -189,7 +189,7 @@ def test_reordered_and_flipped_blocks_are_undone(fitted):
         partition=(reference.partition + 1) % 3,
         loadings=np.where(reference.partition == 0, -1, 1) * reference.loadings,
     )
-    turn = match_factors(structure, reference, other)
+    turn = structure.alignment(reference, other)
     assert_array_equal(structure.factors(other)[0] @ turn, structure.factors(reference)[0])
     # Shared loadings tie overlapping blocks together, so the flipped minority is outvoted.
-    assert match_factors(replace(structure, shared_loadings=True), reference, other).min() == 0
+    assert replace(structure, shared_loadings=True).alignment(reference, other).min() == 0

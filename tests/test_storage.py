@@ -101,6 +101,27 @@ def test_searches(estimator, frames, path):
     assert_array_equal(loaded.predict(frames[0]), search.predict(frames[0]))
 
 
+def test_a_set_of_values_comes_back_as_a_list(frames, path):
+    search = ModelSearch(CWM(random_state=0), n_components={3, 1, 2}).fit(*frames)
+    search.save(path)
+    assert load(path).n_components == [1, 2, 3]
+
+
+def test_a_loaded_model_keeps_its_floor_for_dependent_predictors(path):
+    X, Y, _ = make_mcwdfa(300, 9, 1, 1, 3, random_state=3)
+    X = np.column_stack([X, X[:, 0] + X[:, 1]])
+    model = MCWDFA(1, 4, correlated=True, random_state=0).fit(X, Y)
+    model.save(path)
+    loaded, saved = (bootstrap(each, X, Y, 10, random_state=0) for each in (load(path), model))
+    assert_equal(vars(loaded), vars(saved))
+
+
+def test_a_changed_partition_is_not_saved(frames, path):
+    model = DisjointFactorAnalysis(2, partition=[0, 0, 0, 1, 1, 1, -1, -1]).fit(frames[0])
+    with pytest.raises(ValueError, match="another model"):
+        model.set_params(partition=[0, 1, 0, 1, 0, 1, -1, -1]).save(path)
+
+
 @pytest.mark.parametrize("seed", [np.random.default_rng(0), np.random.RandomState(0)])
 def test_generators_and_plain_arrays(seed, planted, path):
     X, Y, _ = planted
@@ -202,6 +223,23 @@ def test_every_array_is_checked(path):
             assert_refused(path, "array")
     rewrite(path, arrays={"mixture/means": np.array([{}])})
     assert_refused(path, "Object arrays")
+
+
+def test_an_array_that_claims_petabytes_is_refused(path):
+    claim = {"descr": "<f8", "fortran_order": False, "shape": (10**15,)}
+    rewrite(path, arrays={"fit/history": None})
+    with zipfile.ZipFile(path, "a") as members, members.open("fit/history.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, claim)
+    assert_refused(path, "'fit/history' is shorter than its shape")
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_file(monkeypatch):
+    def fail(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(np.lib.format, "read_array", fail)
+    with pytest.raises(MemoryError):
+        load(VERSION_1 / "cwm.mcwdfa")
 
 
 def test_foreign_and_truncated_files(fitted, path):

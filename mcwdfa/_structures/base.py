@@ -1,11 +1,12 @@
 """What the AECM loop and the estimators ask of a covariance structure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from .._archive import Archive
 from .._columns import VARIANCE_FLOOR
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent, Portable
@@ -87,9 +88,31 @@ class Structure(Portable, ABC, Generic[Record]):
         """Return the log of the number of discrete structures that a fit chooses among."""
         return 0.0
 
+    def layout(self) -> Hashable:
+        """Return what the user chose besides the restrictions, such as a number of factors."""
+        return ()
+
+    def omitted_correlations(self, moments: Moments, record: Record) -> Floats | None:
+        """Return the correlations, (G, Q, Q), that ``correlated=True`` would add to the model."""
+        return None
+
+    def to_arrays(self, record: Record) -> dict[str, Any]:
+        """Return the parameters and any fitted penalty, under their names in a model file."""
+        raise NotImplementedError
+
+    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Record]:
+        """Return the structure under its fitted penalty, and its parameters, from a model file."""
+        raise NotImplementedError
+
 
 class FactorStructure(Structure[Record]):
     """A structure of the form C = Λ Φ Λ' + Ψ."""
+
+    n_factors: int
+    correlated: bool = False  # whether Φ is estimated
+
+    def layout(self) -> Hashable:
+        return self.n_factors
 
     @abstractmethod
     def factors(self, record: Record) -> tuple[Floats, Floats]:
@@ -99,6 +122,26 @@ class FactorStructure(Structure[Record]):
         """Return the factors' correlations Φ, (G, Q, Q)."""
         G, _, Q = self.factors(record)[0].shape
         return np.tile(np.eye(Q), (G, 1, 1))
+
+    def partition(self, record: Record) -> Indices | None:
+        """Return each predictor's factor, (G, p), if it has only one."""
+        return None
+
+    def unidentified(self, record: Record) -> np.ndarray:
+        """Return which predictors, (G, p), have loadings that say nothing of the data."""
+        return np.zeros(self.uniquenesses(record).shape, bool)
+
+    def caveats(self, record: Record, name: Callable[[np.ndarray], str]) -> list[str]:
+        """Return a summary's notes on the loadings. `name` lists flagged predictors, (G, p)."""
+        return []
+
+    def alignment(self, reference: Record, record: Record) -> Floats:
+        """Return orthogonal T, (G, Q, Q), with which the record's Λ T is most like the other Λ."""
+        left, _, right = np.linalg.svd(self._agreement(reference, record).mT)
+        return left @ right  # Procrustes; a shared Λ gets one rotation
+
+    def _agreement(self, reference: Record, record: Record) -> Floats:
+        return self.factors(reference)[0].mT @ self.factors(record)[0]
 
     def score_coefficients(self, record: Record) -> Floats:
         """Return (Φ⁻¹ + Λ' Ψ⁻¹ Λ)⁻¹ Λ' Ψ⁻¹, (G, Q, p), which maps x − μ to the factors' mean."""

@@ -1,10 +1,12 @@
 """Ordinary factors: C = Λ Λ' + Ψ, with every predictor loading on every factor."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from .._archive import POSITIVE, Archive
 from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Moments, PerComponent
@@ -34,10 +36,24 @@ class Dense(FactorStructure[Factors]):
     isotropic: bool = False
 
     @classmethod
-    def for_columns(cls, columns: Columns, n_factors: int, *constraints: bool) -> Self:
-        """Check a user's choices against the columns. `constraints` are the last three fields."""
+    def for_columns(
+        cls,
+        columns: Columns,
+        n_factors: int,
+        *,
+        shared_loadings: bool,
+        shared_uniquenesses: bool,
+        isotropic: bool,
+    ) -> Self:
+        """Check a user's choices against the columns."""
         columns.check_n_factors(n_factors)
-        return cls(n_factors, *columns.uniqueness_limits(constraints[-1]), *constraints)
+        return cls(
+            n_factors,
+            *columns.uniqueness_limits(isotropic),
+            shared_loadings=shared_loadings,
+            shared_uniquenesses=shared_uniquenesses,
+            isotropic=isotropic,
+        )
 
     @property
     def shares_parameters(self) -> bool:
@@ -45,9 +61,16 @@ class Dense(FactorStructure[Factors]):
 
     def seed(self, moments: Moments) -> Factors:
         """Start from disjoint factors, which lie close to the leading ones."""
-        free = np.full(len(self.floors), -1)
-        constraints = [self.shared_loadings] * 2 + [self.shared_uniquenesses, self.isotropic]
-        disjoint = Disjoint(self.n_factors, self.floors, self.shape, free, *constraints)
+        disjoint = Disjoint(
+            self.n_factors,
+            self.floors,
+            self.shape,
+            fixed=np.full(len(self.floors), -1),
+            shared_partition=self.shared_loadings,
+            shared_loadings=self.shared_loadings,
+            shared_uniquenesses=self.shared_uniquenesses,
+            isotropic=self.isotropic,
+        )
         loadings, uniquenesses = disjoint.factors(disjoint.seed(moments))
         if not self.isotropic:  # a block's lone predictor would otherwise keep its whole factor
             lift = (loadings**2).sum(axis=2) / 10
@@ -123,3 +146,19 @@ class Dense(FactorStructure[Factors]):
             "isotropic": self.isotropic,
         }
         return frozenset(name for name in in_force if in_force[name])
+
+    def caveats(self, record: Factors, name: Callable[[np.ndarray], str]) -> list[str]:
+        p, Q = len(self.floors), self.n_factors
+        if self.isotropic or (p - Q) ** 2 >= p + Q:
+            return []
+        return [f"{p} predictors are too few to identify the loadings of {Q} factors."]
+
+    def to_arrays(self, record: Factors) -> dict[str, Any]:
+        return {"dense/loadings": record.loadings, "dense/uniquenesses": record.uniquenesses}
+
+    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Factors]:
+        G, p = n_components, len(self.floors)
+        return self, Factors(
+            loadings=archive.floats("dense/loadings", G, self.n_factors, p),
+            uniquenesses=archive.floats("dense/uniquenesses", G, p, least=POSITIVE),
+        )

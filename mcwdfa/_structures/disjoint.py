@@ -1,11 +1,13 @@
 """Disjoint factors: C = W V Φ V' W + Ψ, with each predictor loading on one factor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from .._alignment import match_blocks
+from .._archive import POSITIVE, Archive
 from .._columns import Columns
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
@@ -42,32 +44,31 @@ class Disjoint(FactorStructure[Blocks]):
 
     @classmethod
     def for_columns(
-        cls, columns: Columns, n_factors: int, partition: Any, correlated: Any, *constraints: bool
+        cls,
+        columns: Columns,
+        n_factors: int,
+        *,
+        partition: Any,
+        correlated: Any,
+        shared_partition: bool = False,
+        shared_loadings: bool = False,
+        shared_uniquenesses: bool = False,
+        isotropic: bool = False,
     ) -> Self:
-        """Check a user's choices against the columns. `constraints` are the code's last four."""
+        """Check a user's choices against the columns."""
         columns.check_n_factors(n_factors)
-        fixed = np.full(columns.n_predictors, -1)
-        if partition is not None:
-            n_columns = len(columns.predictor_means)
-            fixed = check_codes(partition, "partition", n_columns, "predictor", -1, n_factors)
-            named = (fixed >= 0) & (columns.origins >= 0)  # a repeat speaks for its original
-            given, fixed = fixed, np.full(columns.n_predictors, -1)
-            fixed[columns.origins[named]] = given[named]
-            clashes = np.flatnonzero(named & (fixed[columns.origins] != given))
-            if len(clashes):
-                raise ValueError(
-                    f"partition puts predictor {clashes[0]} and a copy of it in different factors."
-                )
-            empty = sorted(set(range(n_factors)) - set(fixed.tolist()))
-            if len(empty) > np.count_nonzero(fixed < 0):
-                raise ValueError(
-                    f"partition gives no varying predictor to the factors {empty}, and leaves too "
-                    "few free (-1) to fill them."
-                )
-        isotropic = bool(constraints) and constraints[-1]
+        fixed = _fixed_factors(partition, columns, n_factors)
         check_flag(correlated, "correlated")
-        structure = cls(n_factors, *columns.uniqueness_limits(isotropic), fixed, *constraints)
-        return replace(structure, correlated=bool(correlated) and n_factors > 1)
+        return cls(
+            n_factors,
+            *columns.uniqueness_limits(isotropic),
+            fixed=fixed,
+            shared_partition=shared_partition,
+            shared_loadings=shared_loadings,
+            shared_uniquenesses=shared_uniquenesses,
+            isotropic=isotropic,
+            correlated=bool(correlated) and n_factors > 1,
+        )
 
     @property
     def shares_parameters(self) -> bool:
@@ -120,6 +121,23 @@ class Disjoint(FactorStructure[Blocks]):
             return super().correlations(record)
         return record.correlations.copy()
 
+    def omitted_correlations(self, moments: Moments, record: Blocks) -> Floats | None:
+        return None if self.correlated else self.score_correlations(moments, record)
+
+    def partition(self, record: Blocks) -> Indices:
+        return record.partition
+
+    def alignment(self, reference: Blocks, record: Blocks) -> Floats:
+        """Only reorder the factors and change their signs."""
+        return match_blocks(
+            reference.partition,
+            record.partition,
+            self._agreement(reference, record),
+            named=self.fixed,
+            shared_partition=self.shared_partition,
+            shared_loadings=self.shared_loadings,
+        )
+
     def _members(self, record: Blocks) -> np.ndarray:
         return record.partition[:, :, None] == np.arange(self.n_factors)
 
@@ -128,7 +146,7 @@ class Disjoint(FactorStructure[Blocks]):
         record = record.copy()
         G, Q = len(record.partition), self.n_factors
         components = np.arange(G)[:, None]
-        if self.has_conventions(G):
+        if self._has_conventions(G):
             self._balance_small_blocks(record)
 
         members = self._members(record)
@@ -154,7 +172,7 @@ class Disjoint(FactorStructure[Blocks]):
             ]
         return record
 
-    def has_conventions(self, n_components: int) -> bool:
+    def _has_conventions(self, n_components: int) -> bool:
         """Return whether each block is free to have its unidentified loadings set by convention."""
         tied = n_components > 1 and (self.shared_loadings or self.shared_uniquenesses)
         return not (self.isotropic or tied)
@@ -163,6 +181,17 @@ class Disjoint(FactorStructure[Blocks]):
         """Return which predictors, (G, p), are in blocks too small to identify their loadings."""
         sizes = self._numbered_blocks(record)[1]
         return (sizes <= (1 if self.correlated else 2)) & (self._count_unidentified(record) > 0)
+
+    def caveats(self, record: Blocks, name: Callable[[np.ndarray], str]) -> list[str]:
+        if not (unidentified := self.unidentified(record)).any():
+            return []
+        note = f"In blocks too small to identify their loadings: {name(unidentified)}."
+        if self._has_conventions(len(unidentified)):
+            note += (
+                " By convention a lone predictor is its own factor, and a pair has equal "
+                "standardised loadings."
+            )
+        return [note]
 
     def _numbered_blocks(self, record: Blocks) -> tuple[Indices, Indices]:
         """Return each predictor's block, numbered across the components, and that block's size."""
@@ -235,3 +264,47 @@ class Disjoint(FactorStructure[Blocks]):
         n_unnamed = self.n_factors - len(set(self.fixed.tolist()) - {-1})
         n_partitions = 1 if self.shared_partition else n_components
         return n_partitions * log_n_partitions(n_free, self.n_factors, n_unnamed)
+
+    def layout(self) -> Hashable:
+        return self.n_factors, *self.fixed.tolist()
+
+    def to_arrays(self, record: Blocks) -> dict[str, Any]:
+        return {
+            "disjoint/partition": record.partition,
+            "disjoint/loadings": record.loadings,
+            "disjoint/uniquenesses": record.uniquenesses,
+            "disjoint/correlations": self.correlations(record),
+        }
+
+    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Blocks]:
+        G, p, Q = n_components, len(self.floors), self.n_factors
+        correlations = archive.floats("disjoint/correlations", G, Q, Q)
+        return self, Blocks(
+            partition=archive.indices("disjoint/partition", G, p, within=range(Q)),
+            loadings=archive.floats("disjoint/loadings", G, p),
+            uniquenesses=archive.floats("disjoint/uniquenesses", G, p, least=POSITIVE),
+            correlations=correlations if self.correlated else np.ones((G, Q, 1)),
+        )
+
+
+def _fixed_factors(partition: Any, columns: Columns, n_factors: int) -> Indices:
+    """Check a user's partition, and return it for the predictors that are in the model."""
+    fixed = np.full(columns.n_predictors, -1)
+    if partition is None:
+        return fixed
+    n_columns = len(columns.predictor_means)
+    given = check_codes(partition, "partition", n_columns, "predictor", -1, n_factors)
+    named = (given >= 0) & (columns.origins >= 0)  # a repeat speaks for its original
+    fixed[columns.origins[named]] = given[named]
+    clashes = np.flatnonzero(named & (fixed[columns.origins] != given))
+    if len(clashes):
+        raise ValueError(
+            f"partition puts predictor {clashes[0]} and a copy of it in different factors."
+        )
+    empty = sorted(set(range(n_factors)) - set(fixed.tolist()))
+    if len(empty) > np.count_nonzero(fixed < 0):
+        raise ValueError(
+            f"partition gives no varying predictor to the factors {empty}, and leaves too "
+            "few free (-1) to fill them."
+        )
+    return fixed

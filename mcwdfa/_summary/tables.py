@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from .._derived import cluster_means, response_scales
 from .._fit import Assignment, Fit
-from .._records import Floats, Indices
-from .._structures.base import FactorStructure
-from .._structures.disjoint import Disjoint
+from .._records import Floats
 from .report import Table
 
 _N_TRAITS = 5
-_SALIENT = 0.3  # smaller loadings of ordinary factors are left out of the list of names
 
 
 @dataclass(frozen=True)
@@ -24,21 +21,6 @@ class Description:
     assignment: Assignment
     predictors: list[str]
     responses: list[str]
-
-    @cached_property
-    def partition(self) -> Indices | None:
-        """Each of the user's predictors' blocks, (G, p), if the factors are disjoint."""
-        if not isinstance(self.fit.model.structure, Disjoint):
-            return None
-        return self.fit.columns.expand_partition(self.fit.parameters.covariance.partition)
-
-    @cached_property
-    def standardised_factors(self) -> tuple[Floats, Floats]:
-        """Loadings and uniquenesses, in units of each predictor's variance in its cluster."""
-        loadings, uniquenesses, correlations = self.fit.factors()
-        variances = np.vecdot(loadings @ correlations, loadings) + uniquenesses
-        variances[variances == 0] = 1
-        return loadings / np.sqrt(variances)[:, :, None], uniquenesses / variances
 
     def overview(self) -> Table:
         """Return the size of the data and of the model, and the criteria."""
@@ -75,71 +57,8 @@ class Description:
 
     def means(self) -> Table:
         """Return the predictors' and responses' means in each cluster."""
-        columns, means = self.fit.columns, self.fit.parameters.means
-        p = columns.n_predictors
-        values = np.hstack(
-            [
-                columns.predictor_means + columns.unstandardise(means[:, :p]),
-                columns.centre[p:] + columns.scale[p:] * means[:, p:],
-            ]
-        )
-        return _by_cluster("Means", [], [], self.predictors + self.responses, values[:, None])
-
-    def factors(self) -> Table:
-        """Return each factor's share of the variance, its reliability and its predictors."""
-        fit, structure = self.fit, self.fit.model.structure
-        assert isinstance(structure, FactorStructure)
-        record, (loadings, _) = fit.parameters.covariance, self.standardised_factors
-        covariances = structure.factors(record)[0] @ structure.correlations(record)
-        reliabilities = np.vecdot(structure.score_coefficients(record), covariances.mT)
-        explained = (loadings[:, fit.columns.kept] ** 2).mean(axis=1)
-        rows = []
-        for g, q in np.ndindex(explained.shape):
-            own = loadings[g, :, q]
-            listed = np.abs(own) >= _SALIENT if self.partition is None else self.partition[g] == q
-            order = np.flatnonzero(listed)[np.argsort(-np.abs(own[listed]).round(6), kind="stable")]
-            names = ", ".join(f"{self.predictors[j]} ({own[j]:.2f})" for j in order)
-            rows.append([g, q, explained[g, q], reliabilities[g, q], names])
-        header = ["cluster", "factor", "variance", "reliability", "standardised loadings"]
-        return Table("Factors", header, rows, n_keys=2)
-
-    def loadings(self) -> Table:
-        """Return each standardised loading that the model has, with its predictor's uniqueness."""
-        loadings, uniquenesses = self.standardised_factors
-        present = np.ones(loadings.mT.shape, bool)
-        if self.partition is not None:
-            present = self.partition[:, None] == np.arange(loadings.shape[2])[:, None]
-        rows = [
-            [g, q, self.predictors[j], loadings[g, j, q], uniquenesses[g, j]]
-            for g, q, j in np.argwhere(present).tolist()
-        ]
-        header = ["cluster", "factor", "predictor", "loading", "uniqueness"]
-        return Table("Standardised loadings", header, rows, n_keys=3)
-
-    def factor_correlations(self) -> Table:
-        """Return Φ or, where the model holds it at I, the correlations that the scores show."""
-        structure, record = self.fit.model.structure, self.fit.parameters.covariance
-        assert isinstance(structure, FactorStructure)
-        if getattr(structure, "correlated", False):
-            title, values = "Factor correlations", structure.correlations(record)
-        else:
-            title = "Correlations of the factor scores (the model takes the factors' to be 0)"
-            values = structure.score_correlations(self.fit.moments, record)
-        factors = range(values.shape[1])
-        return _by_cluster(title, ["factor"], factors, [str(q) for q in factors], values)
-
-    def effects(self) -> Table:
-        """Return the change in each response when one factor alone rises by one deviation."""
-        fit, structure = self.fit, self.fit.model.structure
-        assert isinstance(structure, FactorStructure)
-        effects = (fit.regression.slopes @ structure.factors(fit.parameters.covariance)[0]).mT
-        return _by_cluster(
-            "Effect of one standard deviation of each factor, in the responses' units",
-            ["factor"],
-            range(effects.shape[1]),
-            self.responses,
-            effects * self._response_scales,
-        )
+        values = np.hstack(cluster_means(self.fit))
+        return by_cluster("Means", [], [], self.predictors + self.responses, values[:, None])
 
     def regressions(self) -> Table:
         """Return how well each cluster's regression fits its own rows."""
@@ -147,7 +66,7 @@ class Description:
         totals = fit.moments.covariances.diagonal(axis1=1, axis2=2)[:, p:]
         residuals = self._residual_covariances.diagonal(axis1=1, axis2=2).clip(0)
         explained = 1 - residuals / np.where(totals > 0, totals, np.nan)
-        sds = np.sqrt(residuals) * self._response_scales
+        sds = np.sqrt(residuals) * response_scales(fit)
         rows = [
             [g, self.responses[m], explained[g, m], sds[g, m], fit.slope_freedoms[g, m]]
             for g, m in np.ndindex(explained.shape)
@@ -161,17 +80,13 @@ class Description:
         sds = np.sqrt(noise.diagonal(axis1=1, axis2=2))
         values = noise / sds[:, :, None] / sds[:, None]
         names = self.responses
-        return _by_cluster("Residual correlations", ["response"], names, names, values)
+        return by_cluster("Residual correlations", ["response"], names, names, values)
 
     def coefficients(self, intercept: Floats, coef: Floats) -> Table:
         """Return the intercepts and slopes."""
         values = np.concatenate([intercept[:, None], coef.mT], axis=1)
         terms = ["(intercept)", *self.predictors]
-        return _by_cluster("Coefficients", ["term"], terms, self.responses, values)
-
-    @property
-    def _response_scales(self) -> Floats:
-        return self.fit.columns.scale[self.fit.columns.n_predictors :]
+        return by_cluster("Coefficients", ["term"], terms, self.responses, values)
 
     @property
     def _residual_covariances(self) -> Floats:
@@ -181,7 +96,7 @@ class Description:
         return contrasts @ self.fit.moments.covariances @ contrasts.mT
 
 
-def _by_cluster(
+def by_cluster(
     title: str, key: list[str], names: Sequence[object], header: list[str], values: Floats
 ) -> Table:
     """Stack one matrix for each cluster. Its rows have `names` under `key`, unless it has one."""

@@ -5,13 +5,6 @@ returns its figure; ``component=`` or ``response=`` picks one panel, which ``ax=
 fitted `ModelSearch` stands for its ``best_estimator_``. Nothing is shown or saved.
 """
 
-try:
-    import matplotlib  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "mcwdfa.plot needs matplotlib. Install it with: pip install matplotlib", name=error.name
-    ) from error
-
 from ._blocks import correlations, regrouping
 from ._factors import factor_effects, loadings
 from ._objectives import convergence, criterion

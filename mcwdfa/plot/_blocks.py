@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.optimize import linear_sum_assignment
 
+from .. import _derived as derived
 from .._columns import VARIANCE_FLOOR
 from .._records import Floats, Indices
 from . import _canvas as canvas
@@ -43,8 +44,11 @@ def correlations(
         The figure drawn on.
     """
     estimator = models.fitted(model, "correlations", "partition_")
-    titles, names = models.cluster_titles(estimator, component), models.predictor_names(estimator)
-    partitions, loadings = models.partitions(estimator), models.standardised_loadings(estimator)
+    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
+    partitions, loadings = (
+        models.partitions(estimator),
+        derived.standardised_factors(estimator._fit)[0],
+    )
     p = len(models.varying(estimator))
     crowded = len(titles) > 1 and p > _MOST_NAMES_SIDE_BY_SIDE
     side = max(3.5, 0.85 * canvas.list_height(p))
@@ -105,7 +109,7 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
         The axes drawn on.
     """
     estimator = models.fitted(model, "regrouping", "partition_", "weights_")
-    varying, names = models.varying(estimator), models.predictor_names(estimator)
+    varying, names = models.varying(estimator), derived.predictor_names(estimator)
     partitions = estimator.partition_[:, varying]
     matched = _match_factors(partitions, estimator.loadings_.shape[2])
     order = np.lexsort(matched[::-1])

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from .. import _derived as derived
 from .._records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
@@ -35,8 +36,8 @@ def loadings(model: Estimator, *, component: int | None = None, ax: Axes | None 
         The figure drawn on.
     """
     estimator = models.fitted(model, "loadings", "loadings_")
-    titles, names = models.cluster_titles(estimator, component), models.predictor_names(estimator)
-    values, order = models.standardised_loadings(estimator), models.varying(estimator)
+    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
+    values, order = derived.standardised_factors(estimator._fit)[0], models.varying(estimator)
     disjoint = hasattr(estimator, "partition_")
 
     width = 3 if disjoint else max(2, 0.3 * values.shape[2])
@@ -103,12 +104,11 @@ def factor_effects(
         The figure drawn on.
     """
     estimator = models.fitted(model, "factor_effects", "loadings_", "coef_")
-    titles, names = models.cluster_titles(estimator, component), models.predictor_names(estimator)
-    responses, columns = models.response_names(estimator), estimator._fit.columns
-    effects = (estimator.coef_ @ estimator.loadings_).mT / columns.scale[columns.n_predictors :]
+    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
+    responses, effects = derived.response_names(estimator), derived.factor_effects(estimator._fit)
     _, Q, M = effects.shape
     limit = float(np.abs(effects).max()) or 1.0
-    standardised = models.standardised_loadings(estimator)
+    standardised = derived.standardised_factors(estimator._fit)[0]
 
     size = (
         canvas.name_width(names) + 1.1 + max(1.5, min(0.5 * M, 10)),

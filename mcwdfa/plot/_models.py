@@ -4,9 +4,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._base import ClusterWeightedModel
+from .._derived import fitted_estimator
 from .._dfa import DisjointFactorAnalysis
 from .._records import Floats, Indices
 from .._search import ModelSearch
@@ -28,9 +28,7 @@ def fitted(model: Estimator, plot: str, *needs: str) -> Any:
         raise ValueError(
             f"plot.{plot} needs a fitted mcwdfa estimator, not {type(model).__name__}."
         )
-    check_is_fitted(model)
-    if isinstance(model, ModelSearch):
-        model = model.best_estimator_
+    model = fitted_estimator(model)
     for attribute in needs:
         if not hasattr(model, attribute):
             raise ValueError(
@@ -38,20 +36,6 @@ def fitted(model: Estimator, plot: str, *needs: str) -> Any:
                 f"which {type(model).__name__} lacks."
             )
     return model
-
-
-def predictor_names(model: Any) -> list[str]:
-    """Return the predictors' names, or x0, x1 and so on."""
-    return _names(getattr(model, "feature_names_in_", None), "x", model.n_features_in_)
-
-
-def response_names(model: Any) -> list[str]:
-    """Return the responses' names, or y0, y1 and so on."""
-    return _names(getattr(model, "target_names_in_", None), "y", model.coef_.shape[1])
-
-
-def _names(given: Any, prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{j}" for j in range(count)] if given is None else list(map(str, given))
 
 
 def cluster_titles(model: Any, component: int | None) -> dict[int, str]:
@@ -77,14 +61,6 @@ def varying(model: Any) -> Indices:
 def partitions(model: Any) -> Indices:
     """Return each predictor's factor, (G, p)."""
     return np.atleast_2d(model.partition_)
-
-
-def standardised_loadings(model: Any) -> Floats:
-    """Return the loadings over the predictors' fitted deviations in the cluster, (G, p, Q)."""
-    loadings = np.array(model.loadings_, ndmin=3)
-    # A row of disjoint loadings has one entry, so the factors' correlations add no variance.
-    deviations = np.sqrt((loadings**2).sum(axis=2) + model.uniquenesses_)[..., None]
-    return np.divide(loadings, deviations, out=np.zeros_like(loadings), where=deviations > 0)
 
 
 def block_order(partition: Indices, loadings: Floats) -> Indices:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
+from .. import _derived as derived
 from .. import _validation as check
 from .._records import Floats, Indices
 from . import _canvas as canvas
@@ -115,7 +116,7 @@ def predictions(
     """
     estimator = models.fitted(model, "predictions", "coef_")
     check.refuse_dask(X, "plot.predictions")
-    names = models.response_names(estimator)
+    names = derived.response_names(estimator)
     chosen = _choose_responses(response, names)
     labels = estimator.predict_cluster(X, check.require_y(estimator, y))
     shown = _sample(len(labels), max_points)
