@@ -122,6 +122,15 @@ def test_a_predictor_that_is_constant_in_a_cluster_has_no_correlations(planted):
     assert_array_equal(ax.images[0].get_array().mask.all(axis=1), np.equal(listed(ax), 4))
 
 
+def boxes(ax):
+    """Return each drawn rectangle's first corner, its opposite corner and its colour."""
+    return [
+        (path.vertices[0], path.vertices[2], tuple(colour))
+        for drawn in ax.collections
+        for path, colour in zip(drawn.get_paths(), drawn.get_facecolors(), strict=True)
+    ]
+
+
 @pytest.mark.parametrize(
     "model", [MCWDFA(2, 3, correlated=True, n_init=1), CWFA(2, 2, n_init=1)], ids=["bars", "map"]
 )
@@ -132,15 +141,14 @@ def test_loadings_are_standardised(model, planted):
     if isinstance(model, CWFA):
         assert_allclose(ax.images[0].get_array(), expected)
     else:
-        assert_allclose([bar.get_width() for bar in ax.patches], expected.sum(axis=1)[listed(ax)])
+        assert_allclose([end[0] for _, end, _ in boxes(ax)], expected.sum(axis=1)[listed(ax)])
 
 
 def test_regrouping_shows_every_predictors_factor(fitted):
     ax = plot.regrouping(fitted)
     shown = np.full_like(fitted.partition_, -1)
-    for patch, text in zip(ax.patches, ax.texts, strict=True):
-        start = round(patch.get_y() + 0.5)
-        predictors = listed(ax)[start : start + patch.get_height()]
+    for (first, last, _), text in zip(boxes(ax), ax.texts, strict=True):
+        predictors = listed(ax)[round(first[1] + 0.5) : round(last[1] + 0.5)]
         shown[text.get_position()[0], predictors] = int(text.get_text())
     assert_array_equal(shown, fitted.partition_)
 
@@ -149,7 +157,7 @@ def test_regrouping_sees_through_renumbered_factors(fitted):
     model = copy.copy(fitted)
     model.partition_ = (fitted.partition_[0] + np.arange(3)[:, None]) % 3
     ax = plot.regrouping(model)
-    assert len({(patch.get_y(), patch.get_facecolor()) for patch in ax.patches}) == 3
+    assert len({(corner[1], colour) for corner, _, colour in boxes(ax)}) == 3
     assert "\n0 of 15" in ax.get_title()
     model.partition_[2, 0] = (model.partition_[2, 0] + 1) % 3
     assert "\n1 of 15" in plot.regrouping(model).get_title()
@@ -269,7 +277,7 @@ def test_disjoint_factor_analysis(planted):
     model = fit_quietly(DisjointFactorAnalysis(3, random_state=0), X)
     ax = plot.correlations(model).axes[0]
     assert_allclose(ax.images[0].get_array(), np.corrcoef(X[:, listed(ax)].T))
-    assert len(plot.loadings(model).axes[0].patches) == 15
+    assert len(boxes(plot.loadings(model).axes[0])) == 15
     assert_allclose(plot.convergence(model).lines[0].get_ydata()[-1], model.log_likelihood_)
 
 

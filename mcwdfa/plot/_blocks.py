@@ -120,16 +120,16 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
     canvas.name_rows(ax, [names[j] for j in varying[order]])
     row_points = 72 * ax.bbox.height / ax.figure.dpi / p
     for g in range(G):
-        for start, stop in models.runs(partitions[g, order]):
-            first, height = order[start], stop - start
-            fill = canvas.colour(matched[g, first])
-            corner = (g - 0.47, start - 0.5)
-            ax.add_patch(Rectangle(corner, 0.94, height, facecolor=fill, edgecolor="white", lw=0.6))
-            if (size := min(10, 0.9 * row_points * height)) >= canvas.SMALLEST_FONT:
+        starts, stops = np.transpose(models.runs(partitions[g, order]))
+        fills = [canvas.colour(factor) for factor in matched[g, order[starts]]]
+        sides = g - 0.47, g + 0.47, starts - 0.5, stops - 0.5
+        canvas.boxes(ax, *sides, facecolors=fills, edgecolors="white", linewidths=0.6)
+        for start, stop, fill in zip(starts, stops, fills, strict=True):
+            if (size := min(10, 0.9 * row_points * (stop - start))) >= canvas.SMALLEST_FONT:
                 ax.text(
                     g,
                     (start + stop - 1) / 2,
-                    str(partitions[g, first]),
+                    str(partitions[g, order[start]]),
                     color=canvas.ink(fill),
                     fontsize=size,
                     ha="center",

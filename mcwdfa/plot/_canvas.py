@@ -5,13 +5,16 @@ from math import ceil
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import AxesImage
 from matplotlib.textpath import text_to_path
 from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 
 from .._records import Floats
 
@@ -94,6 +97,14 @@ def name_rows(ax: Axes, names: Sequence[str], crowded: bool = False) -> None:
     else:
         ax.set_yticks(range(len(names)), names, fontsize=size, **LITERAL)
         ax.tick_params(axis="y", length=0)
+
+
+def boxes(
+    ax: Axes, left: ArrayLike, right: ArrayLike, top: ArrayLike, bottom: ArrayLike, **style: Any
+) -> None:
+    """Draw rectangles as one artist. A patch for each takes seconds when there are thousands."""
+    corners = np.broadcast_arrays(left, top, right, top, right, bottom, left, bottom)
+    ax.add_collection(PolyCollection(list(np.stack(corners, -1).reshape(-1, 4, 2)), **style))
 
 
 def heatmap(ax: Axes, values: Floats, limit: float = 1) -> AxesImage:

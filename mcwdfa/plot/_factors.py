@@ -62,7 +62,8 @@ def loadings(model: Estimator, *, component: int | None = None, ax: Axes | None 
 def _draw_bars(ax: Axes, values: Floats, factors: Indices) -> None:
     # By sign, as in the heat maps: a colour for each factor would suggest that clusters share it.
     colours = [canvas.NEGATIVE if value < 0 else canvas.POSITIVE for value in values]
-    ax.barh(np.arange(len(values)), values, color=colours, linewidth=0)
+    rows = np.arange(len(values))
+    canvas.boxes(ax, 0, values, rows - 0.4, rows + 0.4, facecolors=colours, linewidths=0)
     ax.axvline(0, color="black", linewidth=0.6)
     for start, stop in models.runs(factors):
         if start:
