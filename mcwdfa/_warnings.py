@@ -35,9 +35,12 @@ def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) ->
     if fit.collapsed:
         warnings.warn(COLLAPSE, CollapseWarning, stacklevel=3)
     if not fit.converged and settings.tol > 0:
-        message = f"The fit had not converged after {settings.max_iter} iterations."
-        if is_cluster_weighted(fit):
-            message += " Raise max_iter or tol."
+        message = (
+            f"The fit had not converged after max_iter={settings.max_iter} iterations. "
+            "Raise max_iter or tol."
+            if is_cluster_weighted(fit)
+            else f"The fit had not converged after {settings.max_iter} iterations."
+        )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
