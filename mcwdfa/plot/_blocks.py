@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.optimize import linear_sum_assignment
 
+from .. import _derived as derived
 from .._columns import VARIANCE_FLOOR
 from .._records import Floats, Indices
 from . import _canvas as canvas
@@ -43,8 +44,11 @@ def correlations(
         The figure drawn on.
     """
     estimator = models.fitted(model, "correlations", "partition_")
-    titles, names = models.cluster_titles(estimator, component), models.predictor_names(estimator)
-    partitions, loadings = models.partitions(estimator), models.standardised_loadings(estimator)
+    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
+    partitions, loadings = (
+        models.partitions(estimator),
+        derived.standardised_factors(estimator._fit)[0],
+    )
     p = len(models.varying(estimator))
     crowded = len(titles) > 1 and p > _MOST_NAMES_SIDE_BY_SIDE
     side = max(3.5, 0.85 * canvas.list_height(p))
@@ -105,7 +109,7 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
         The axes drawn on.
     """
     estimator = models.fitted(model, "regrouping", "partition_", "weights_")
-    varying, names = models.varying(estimator), models.predictor_names(estimator)
+    varying, names = models.varying(estimator), derived.predictor_names(estimator)
     partitions = estimator.partition_[:, varying]
     matched = _match_factors(partitions, estimator.loadings_.shape[2])
     order = np.lexsort(matched[::-1])
@@ -116,16 +120,16 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
     canvas.name_rows(ax, [names[j] for j in varying[order]])
     row_points = 72 * ax.bbox.height / ax.figure.dpi / p
     for g in range(G):
-        for start, stop in models.runs(partitions[g, order]):
-            first, height = order[start], stop - start
-            fill = canvas.colour(matched[g, first])
-            corner = (g - 0.47, start - 0.5)
-            ax.add_patch(Rectangle(corner, 0.94, height, facecolor=fill, edgecolor="white", lw=0.6))
-            if (size := min(10, 0.9 * row_points * height)) >= canvas.SMALLEST_FONT:
+        starts, stops = np.transpose(models.runs(partitions[g, order]))
+        fills = [canvas.colour(factor) for factor in matched[g, order[starts]]]
+        sides = g - 0.47, g + 0.47, starts - 0.5, stops - 0.5
+        canvas.boxes(ax, *sides, facecolors=fills, edgecolors="white", linewidths=0.6)
+        for start, stop, fill in zip(starts, stops, fills, strict=True):
+            if (size := min(10, 0.9 * row_points * (stop - start))) >= canvas.SMALLEST_FONT:
                 ax.text(
                     g,
                     (start + stop - 1) / 2,
-                    str(partitions[g, first]),
+                    str(partitions[g, order[start]]),
                     color=canvas.ink(fill),
                     fontsize=size,
                     ha="center",
