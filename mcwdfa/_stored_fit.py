@@ -15,8 +15,6 @@ from ._fit import Assignment, Fit
 from ._model import Model
 from ._records import Moments, Parameters, Regression
 from ._shrinkage import Shrinkage
-from ._structures.base import Structure
-from ._structures.full import Covariances, Full
 
 
 def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -49,7 +47,7 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "assignment/sizes": fit.assignment.sizes,
         "assignment/certainties": np.nan_to_num(fit.assignment.certainties),
         "assignment/log_certainty": fit.assignment.log_certainty,
-        **_describe_covariance(fit.model.structure, parameters.covariance),
+        **fit.model.structure.to_arrays(parameters.covariance),
     }
     if (regression := parameters.regression) is not None:
         arrays |= {
@@ -78,7 +76,7 @@ def read_fit(archive: Archive, build_model: Callable[[Columns], Model], has_y: b
     proportions = archive.floats("mixture/proportions", G, least=0)
     if abs(proportions.sum() - 1) > 1e-6:
         raise ValueError("its array 'mixture/proportions' does not sum to 1.")
-    structure, covariance = _read_covariance(archive, model.structure, G, p)
+    structure, covariance = model.structure.from_arrays(archive, G)
     shrinkage = _read_shrinkage(archive, entry(header, "shrinkage", str), G, d - p, p)
     return Fit(
         columns=columns,
@@ -162,36 +160,4 @@ def _read_shrinkage(archive: Archive, toward: str, G: int, M: int, p: int) -> Sh
         shrinkage,
         target=archive.floats("shrinkage/target", M, p),
         target_penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
-    )
-
-
-def _describe_covariance(structure: Structure[Any], record: Any) -> dict[str, Any]:
-    if not isinstance(structure, Full):
-        return structure.to_arrays(record)
-    return {
-        "full/matrices": record.matrices,
-        "full/whiteners": record.whiteners,
-        "full/log_determinants": record.log_determinants,
-        "full/n_floored": record.n_floored,
-        "full/prior_rows": float(structure.prior_rows),
-        "full/prior_variances": np.broadcast_to(structure.prior_variances, len(structure.floors)),
-    }
-
-
-def _read_covariance(
-    archive: Archive, structure: Structure[Any], G: int, p: int
-) -> tuple[Structure[Any], Any]:
-    """Return the structure under its fitted penalty, and its parameters."""
-    if not isinstance(structure, Full):
-        return structure.from_arrays(archive, G)
-    shrunk = replace(
-        structure,
-        prior_rows=float(archive.floats("full/prior_rows", least=0)),
-        prior_variances=archive.floats("full/prior_variances", p, least=POSITIVE),
-    )
-    return shrunk, Covariances(
-        matrices=archive.floats("full/matrices", G, p, p),
-        whiteners=archive.floats("full/whiteners", G, p, p),
-        log_determinants=archive.floats("full/log_determinants", G),
-        n_floored=archive.indices("full/n_floored", G, within=range(p + 1)),
     )

@@ -96,13 +96,13 @@ class Structure(Portable, ABC, Generic[Record]):
         """Return the correlations, (G, Q, Q), that ``correlated=True`` would add to the model."""
         return None
 
+    @abstractmethod
     def to_arrays(self, record: Record) -> dict[str, Any]:
         """Return the parameters and any fitted penalty, under their names in a model file."""
-        raise NotImplementedError
 
+    @abstractmethod
     def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Record]:
         """Return the structure under its fitted penalty, and its parameters, from a model file."""
-        raise NotImplementedError
 
 
 class FactorStructure(Structure[Record]):

@@ -1,11 +1,12 @@
 """An unrestricted covariance."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammaln
 
+from .._archive import POSITIVE, Archive
 from .._columns import VARIANCE_FLOOR
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
@@ -98,3 +99,27 @@ class Full(Structure[Covariances]):
     def n_parameters(self, moments: Moments, record: Covariances) -> float:
         p, weights = len(self.floors), np.maximum(moments.weights, 1e-300)
         return float((p + p * (p - 1) / 2 * (weights / (weights + self.prior_rows))).sum())
+
+    def to_arrays(self, record: Covariances) -> dict[str, Any]:
+        return {
+            "full/matrices": record.matrices,
+            "full/whiteners": record.whiteners,
+            "full/log_determinants": record.log_determinants,
+            "full/n_floored": record.n_floored,
+            "full/prior_rows": float(self.prior_rows),
+            "full/prior_variances": np.broadcast_to(self.prior_variances, len(self.floors)),
+        }
+
+    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Covariances]:
+        G, p = n_components, len(self.floors)
+        shrunk = replace(
+            self,
+            prior_rows=float(archive.floats("full/prior_rows", least=0)),
+            prior_variances=archive.floats("full/prior_variances", p, least=POSITIVE),
+        )
+        return shrunk, Covariances(
+            matrices=archive.floats("full/matrices", G, p, p),
+            whiteners=archive.floats("full/whiteners", G, p, p),
+            log_determinants=archive.floats("full/log_determinants", G),
+            n_floored=archive.indices("full/n_floored", G, within=range(p + 1)),
+        )
