@@ -15,6 +15,7 @@ from tqdm.auto import tqdm
 
 from . import _validation as check
 from ._columns import Columns
+from ._derived import cluster_means, response_scales
 from ._fit import Fit
 from ._fitting import Settings, fit_model, prepare
 from ._model import Model
@@ -344,15 +345,13 @@ class ClusterWeightedModel(
     def _publish_fit(self, fit: Fit) -> Self:
         """Set the attributes that need no data, in the user's units."""
         self._fit = fit
-        columns, means = fit.columns, fit.parameters.means
-        p, y_scale = columns.n_predictors, columns.scale[columns.n_predictors :]
+        columns, p, y_scale = fit.columns, fit.columns.n_predictors, response_scales(fit)
         self.weights_ = fit.parameters.proportions.copy()
-        self.means_ = columns.predictor_means + columns.unstandardise(means[:, :p])
-        self.coef_ = np.zeros((len(means), len(y_scale), len(columns.predictor_means)))
+        self.means_, response_means = cluster_means(fit)
+        self.coef_ = np.zeros((*response_means.shape, len(columns.predictor_means)))
         self.coef_[:, :, columns.kept] = (
             fit.regression.slopes * y_scale[:, None] / columns.scale[:p]
         )
-        response_means = columns.centre[p:] + y_scale * means[:, p:]
         self.intercept_ = response_means - np.matvec(self.coef_, self.means_)
         self.noise_covariances_ = fit.regression.noise * (y_scale[:, None] * y_scale)
         self.alpha_ = fit.model.penalties.copy()

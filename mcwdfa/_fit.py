@@ -11,13 +11,14 @@ import numpy as np
 
 from ._aecm import Run
 from ._columns import Columns
+from ._core import kernels
 from ._data import Data
 from ._intervals import Predictive
 from ._model import Model
-from ._records import Floats, Indices, Moments, Parameters, Regression
+from ._records import Floats, Indices, Moments, Parameters, Portable, Regression
 from ._source import ArraySource, Source, open_source
 from ._structures.base import FactorStructure
-from ._threads import Workers
+from ._threads import Workers, single_threaded_blas
 from ._validation import refuse_bad_values
 
 
@@ -31,7 +32,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Portable):
     """The result of fitting one model. Its parameters are in standardised units."""
 
     columns: Columns
@@ -81,9 +82,19 @@ class Fit:
         )
 
     @cached_property
+    def predictor_mixture(self) -> "kernels.Mixture":
+        """The compiled density of x. For a few rows, compiling would be most of the work."""
+        return self.model.mixture(self.parameters, with_responses=False)
+
+    @cached_property
+    def _joint_mixture(self) -> "kernels.Mixture":
+        return self.model.mixture(self.parameters)
+
+    @cached_property
     def predictive(self) -> Predictive:
         """The responses' predictive distribution. It takes O(p³) to prepare, so only on demand."""
-        return Predictive.of(self)
+        with single_threaded_blas():
+            return Predictive.of(self)
 
     @property
     def regression(self) -> Regression:
@@ -122,7 +133,7 @@ class Fit:
         centre, scale = self.columns.centre[p:], self.columns.scale[p:]
         slopes = self.regression.slopes * scale[:, None]
         intercepts = centre + scale * means[:, p:] - np.matvec(slopes, means[:, :p])
-        return source.mix_linear(self.model.mixture(self.parameters, False), slopes, intercepts)
+        return source.mix_linear(self.predictor_mixture, slopes, intercepts)
 
     def factor_scores(self, source: ArraySource, component: int | None) -> Floats:
         """Return the factors' posterior means in one component, or each row's most probable."""
@@ -210,7 +221,8 @@ class Fit:
         return self.model.structure
 
     def _score(self, source: ArraySource, **outputs: Floats | Indices) -> None:
-        source.score(self.model.mixture(self.parameters, source.rows.Y is not None), **outputs)
+        mixture = self.predictor_mixture if source.rows.Y is None else self._joint_mixture
+        source.score(mixture, **outputs)
 
     def _alone(self, component: int) -> Parameters:
         parameters = self.parameters.take(np.array([component]))

@@ -89,8 +89,13 @@ def fit_model(
 
 
 def finish(run: Run, tuner: Tuner, settings: Settings, rng: np.random.Generator) -> Fit:
-    """Fix the objective, then iterate until neither steps nor jumps gain."""
+    """Fix the objective, then climb to its maximum."""
     tuner.settle(run, settings.max_iter // 10)
+    return Fit.of(run, converge(run, settings, rng))
+
+
+def converge(run: Run, settings: Settings, rng: np.random.Generator) -> bool:
+    """Iterate until neither steps nor jumps gain; return whether that came before `max_iter`."""
     rounds, later_rounds = (1, 1) if settings.brief else (_FIRST_ROUNDS, _THOROUGH_ROUNDS)
     if run.model.n_components == 1 and settings.n_init is not None:
         rounds, later_rounds = settings.n_init - 1, 0
@@ -99,5 +104,5 @@ def finish(run: Run, tuner: Tuner, settings: Settings, rng: np.random.Generator)
     while True:
         converged = run.climb(settings.max_iter - len(run.history), settings.tol, settings.on_step)
         if not (converged and run.jump(0, _LEAST_JUMP, rng) | run.jump(rounds, _LEAST_JUMP, rng)):
-            return Fit.of(run, converged)
+            return converged
         rounds = later_rounds  # where one jump gained, there tend to be more

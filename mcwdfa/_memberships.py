@@ -30,14 +30,13 @@ def _spread_centres(
 ) -> Floats:
     """Draw candidates by their squared distance from the centres, and add the most useful one."""
     norms = np.einsum("ij,ij->i", points, points)
-    chances, nearest, chosen = weights, np.full(len(points), np.inf), []
-    for draws in rng.random((count, _CANDIDATES)):
+    chances, nearest, chosen = weights, np.full(len(points), np.inf), np.empty(count, np.intp)
+    for g, draws in enumerate(rng.random((count, _CANDIDATES))):
         cumulative = chances.cumsum()
-        rows = cumulative[:-1].searchsorted(cumulative[-1] * draws[: None if chosen else 1])
+        rows = np.searchsorted(cumulative[:-1], cumulative[-1] * draws[: None if g else 1])
         distances = np.minimum(nearest, (-2 * points[rows]) @ points.T + norms + norms[rows, None])
         best = (distances @ weights).argmin()
-        chosen.append(rows[best])
-        nearest = np.maximum(distances[best], 0)
+        chosen[g], nearest = rows.take(best), np.maximum(distances[best], 0)
         chances = weights * nearest
     return points[chosen]
 

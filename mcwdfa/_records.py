@@ -21,7 +21,10 @@ def aligned(value: Any) -> Any:
 
 
 class Portable:
-    """A dataclass whose arrays are aligned again on unpickling; Dask's arrive at any address."""
+    """A dataclass that pickles its fields alone, and not what it has cached.
+
+    Arrays are aligned again on unpickling, since Dask's arrive at any address.
+    """
 
     __slots__: tuple[str, ...] = ()
 

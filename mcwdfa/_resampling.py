@@ -12,7 +12,7 @@ from ._base import ClusterWeightedModel
 from ._data import Rows
 from ._dfa import DisjointFactorAnalysis
 from ._fit import Fit
-from ._fitting import Settings, finish
+from ._fitting import Settings, converge
 from ._model import Model
 from ._records import Floats, Indices
 from ._source import ArraySource
@@ -32,15 +32,6 @@ _ATTRIBUTES = (
     "factor_correlations_",
 )
 _TOL = 1e-3  # in log-likelihood: about a twentieth of a standard error
-
-
-class _HeldPenalties(Tuner):
-    """Keeps the fitted penalties, since a resample's repeated rows would argue for none."""
-
-    def settle(self, run: Run, max_steps: int) -> None:
-        """Estimate the pooled slopes again: a component shrunk hard has only their variance."""
-        if (shrinkage := run.model.shrinkage) is not None:
-            run.change_model(replace(run.model, shrinkage=shrinkage.retargeted(run.moments)))
 
 
 @dataclass(frozen=True)
@@ -64,7 +55,7 @@ class Resampler:
         """Prepare to resample the rows that an estimator was fitted to."""
         fit = estimator._fit
         # A model file does not keep the floors that dependent predictors were given.
-        model = Tuner(source, None, fit.model.n_components)._guarded(fit.model)
+        model = Tuner(source, None, fit.model.n_components).guarded(fit.model)
         settings = replace(estimator._settings(), tol=_TOL, brief=True)
         return cls(estimator, model, source.rows, fit.components(source), settings, n_threads)
 
@@ -76,10 +67,15 @@ class Resampler:
             source = ArraySource(rows, reference.columns, workers)
             run = Run(self.model, source)
             run.start_from_parameters(reference.parameters)
-            fit = finish(run, _HeldPenalties(source, None, G), self.settings, rng)
-            if fit.collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
+            # The penalties stay, since a resample's repeated rows would argue for none. The pooled
+            # slopes do not: a component that is shrunk hard has only their variance.
+            if (shrinkage := self.model.shrinkage) is not None:
+                run.change_model(replace(self.model, shrinkage=shrinkage.retargeted(run.moments)))
+            converged = converge(run, self.settings, rng)
+            fit = replace(reference, parameters=run.parameters)  # nothing else of it is read
+            if run.is_collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
                 return "collapsed"
-            if not fit.converged:
+            if not converged:
                 return "unconverged"
             order = order_by_shared_rows(self.components, fit.components(source), rows, G)
             parameters = fit.parameters.take(order)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ._columns import VARIANCE_FLOOR
 from ._records import Floats, Indices, Moments, Portable
+from ._spectrum import principal_axes, principal_variances
 from ._threads import Workers
 
 # A coarse grid, so that runs which reach one optimum by different paths end with one penalty.
@@ -51,7 +52,7 @@ class Shrinkage(Portable):
 
     def degrees_of_freedom(self, moments: Moments, p: int) -> Floats:
         """Return the effective number of slopes of each component and response, (G, M)."""
-        eigenvalues = _without_rounding(np.linalg.eigvalsh(moments.covariances[:, None, :p, :p]))
+        eigenvalues = principal_variances(moments.covariances[:, :p, :p], moments.weights)[:, None]
         scatters = eigenvalues * moments.weights[:, None, None]
         own = scatters / (scatters + self.penalties[:, None, None])
         # The target supplies the rest of each direction, as if the components' scatters were alike.
@@ -101,9 +102,8 @@ class _Ridge:
         if target is not None:
             left = yx - target @ xx
             yx, yy = left, yy - np.vecdot(yx + left, target)
-        eigenvalues, self.directions = np.linalg.eigh(xx)
-        self.eigenvalues = _without_rounding(eigenvalues)
-        self.projections = yx @ self.directions * (self.eigenvalues > 0)
+        self.eigenvalues, self.directions = principal_axes(xx, weight)
+        self.projections = yx @ self.directions
         self.weight, self.variances, self.responses = max(weight, 1e-8), yy, covariance[p:, p:]
 
     def slopes(self, penalties: Floats) -> Floats:
@@ -126,7 +126,7 @@ class _Ridge:
         residuals = np.maximum(self.variances - inverses @ (self.projections**2).T, 0)
         deviances = freedom * np.log(residuals + VARIANCE_FLOOR)
         deviances -= np.log(ridges * inverses).sum(axis=1, keepdims=True)
-        if freedom < np.count_nonzero(self.eigenvalues) + len(self.variances):
+        if freedom < len(self.eigenvalues) + len(self.variances):
             deviances[inverses @ self.eigenvalues > _MOST_FREEDOM * freedom] = np.inf
         return deviances
 
@@ -134,7 +134,3 @@ class _Ridge:
 def _best(deviances: Floats) -> Any:
     """Return, along the first axis, the index of the largest penalty that is as good as any."""
     return len(deviances) - 1 - (deviances <= deviances.min(axis=0) + 1e-3)[::-1].argmax(axis=0)
-
-
-def _without_rounding(eigenvalues: np.ndarray) -> Floats:
-    return np.where(eigenvalues > 1e-14 * eigenvalues[..., -1:], eigenvalues, 0)

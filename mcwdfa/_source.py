@@ -131,20 +131,21 @@ class ArraySource(Source):
 
     def score(self, mixture: "kernels.Mixture", **outputs: Any) -> None:
         """Fill arrays with each row's results: see ``kernels.score_rows``."""
-        self._for_each_chunk(partial(kernels.score_rows, **outputs), mixture)
+        self.for_each_chunk(partial(kernels.score_rows, **outputs), mixture)
 
     def mix_linear(
         self, mixture: "kernels.Mixture", slopes: Floats, intercepts: Floats, hard: bool = False
     ) -> Floats:
         """Return each row's average of the components' affine functions of x, (n, K)."""
         out = np.empty((self.n_rows, slopes.shape[1]))
-        self._for_each_chunk(
+        self.for_each_chunk(
             partial(kernels.mix_linear, slopes=slopes, intercepts=intercepts, hard=hard, out=out),
             mixture,
         )
         return out
 
-    def _for_each_chunk(self, kernel: Callable[..., bool], mixture: "kernels.Mixture") -> None:
+    def for_each_chunk(self, kernel: Callable[..., bool], mixture: "kernels.Mixture") -> None:
+        """Run a kernel of ``scoring.pxi`` or its like on all the rows, and refuse bad values."""
         unread = self.columns.left_out  # the kernels check only the columns that they read
 
         def is_finite(chunk: tuple[int, int]) -> bool:

@@ -44,12 +44,13 @@ class Tuner:
         proven = rank + 2 < self.source.total_weight * self.independence
         return pivots[rank if proven else p :] - 1
 
-    def _guarded(self, model: Model) -> Model:
+    def guarded(self, model: Model) -> Model:
+        """Return the model, made safe against predictors that others determine exactly."""
         return replace(model, structure=model.structure.guarded(lambda: self._dependent))
 
     def for_search(self, model: Model, sample: Source) -> Model:
         """Return the model under one penalty toward zero, by which starts can be compared."""
-        G, p, model = model.n_components, sample.columns.n_predictors, self._guarded(model)
+        G, p, model = model.n_components, sample.columns.n_predictors, self.guarded(model)
         if self.alpha is not None:
             model = self._fixed(model, self.alpha)
         else:
@@ -69,7 +70,7 @@ class Tuner:
 
     def settle(self, run: Run, max_steps: int) -> None:
         """Give the run its final objective, iterating until the penalties suit the components."""
-        run.change_model(self._guarded(run.model))
+        run.change_model(self.guarded(run.model))
         if self.alpha is not None:
             run.change_model(self._fixed(run.model, self.alpha))
             return

@@ -1,4 +1,4 @@
-"""The compiled kernels against dense algebra. test_levels.py repeats this at every level."""
+"""The compiled kernels against dense algebra. test_simd.py repeats this at every level."""
 
 from dataclasses import replace
 

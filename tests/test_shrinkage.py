@@ -1,4 +1,4 @@
-"""Shrunk slopes, and the intervals that allow for slopes being estimated."""
+"""Shrunk slopes."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 
 from mcwdfa import CWM, MCWDFA
+from mcwdfa._spectrum import principal_axes, principal_variances
 from mcwdfa.datasets import make_mcwdfa
 
 
@@ -67,42 +68,14 @@ def test_shrinkage_vanishes_as_rows_grow(estimator):
     assert gaps[1] < gaps[0] / 30
 
 
-def test_one_unshrunk_component_has_the_textbook_interval():
-    X, Y, _ = make_mcwdfa(45, 6, 2, n_components=1, random_state=0)
-    design = np.column_stack([np.ones(45), X])
-    old, new = design[:25], design[25:]
-    solution, squares = np.linalg.lstsq(old, Y[:25])[:2]
-    leverages = np.vecdot(new @ np.linalg.inv(old.T @ old), new)
-    law = stats.t(18, new @ solution, np.sqrt(np.outer(1 + leverages, squares / 18)))
-    model = MCWDFA(alpha=0).fit(X[:25], Y[:25])
-    assert_allclose(model.predict_interval(X[25:], 0.9), law.interval(0.9))
-    assert_allclose(model.predict(X[25:], return_std=True), (law.mean(), law.std()))
-
-
-def test_with_many_rows_intervals_are_quantiles_of_the_mixture():
-    X, Y, truth = make_mcwdfa(200_000, 5, 1, 3, 1, random_state=0)
-    y = Y[:, 0] + 6 * truth.labels_
-    model = MCWDFA(3).fit(X, y, start=truth.labels_)
-    X = X[:500]
-    centres = X @ model.coef_[:, 0].T + model.intercept_[:, 0]
-    sds, shares = np.sqrt(model.noise_covariances_[:, 0, 0]), model.responsibilities(X)
-    for end, tail in zip(model.predict_interval(X, 0.8), (0.1, 0.9), strict=True):
-        assert_allclose(np.vecdot(shares, stats.norm.cdf(end[:, None], centres, sds)), tail, 1e-3)
-    mean, sd = model.predict(X, return_std=True)
-    assert_allclose(sd**2, np.vecdot(shares, sds**2 + centres**2) - mean**2, rtol=1e-3)
-
-
-@pytest.mark.parametrize("alpha", ["auto", 0])
-@pytest.mark.parametrize("shape", [(600, 15, 3, 3, 3), (2000, 100, 8, 4, 8), (600, 60, 3, 3, 6)])
-def test_intervals_cover_new_rows(shape, alpha):
-    n, *sizes = shape
-    X, Y, _ = make_mcwdfa(n + 5000, *sizes, separation=1.4, random_state=0)
-    model = MCWDFA(*sizes[2:], alpha=alpha, random_state=0).fit(X[:n], Y[:n])
-    lower, upper = model.predict_interval(X[n:])
-    assert 0.93 < np.mean((lower < Y[n:]) & (Y[n:] < upper)) < 0.97
-
-
-@pytest.mark.parametrize("level", [0, 1, 95, "high"])
-def test_a_bad_level(planted, fitted, level):
-    with pytest.raises(ValueError, match="level must be between 0 and 1"):
-        fitted.predict_interval(planted[0], level)
+@pytest.mark.parametrize("rank", [0, 1, 7, 39])
+@pytest.mark.parametrize("n_rows", [8, 1000])
+def test_principal_axes_rebuild_a_covariance_of_any_rank(rank, n_rows):
+    root = np.random.default_rng(rank).normal(size=(40, rank)) * np.logspace(0, -3, rank)
+    covariance = root @ root.T
+    values, vectors = principal_axes(covariance, n_rows)
+    assert_allclose(values[::-1], np.linalg.svd(root, compute_uv=False) ** 2, rtol=1e-4)
+    assert_allclose(vectors.T @ vectors, np.eye(rank), atol=1e-5)
+    assert_allclose(vectors * values @ vectors.T, covariance, atol=1e-11)
+    padded = principal_variances(covariance[None], np.array([n_rows]))[0]
+    assert_allclose(padded, np.pad(values, (0, 40 - rank)), rtol=1e-4)

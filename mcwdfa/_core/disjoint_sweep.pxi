@@ -52,7 +52,7 @@ cdef Placement place_in_one(
     fit_own(&best, group.shared)
     if not (move and may_leave(group, b, j)):
         return best
-    # As `least_cost`, without a log: a better block leaves less than v exp(e/v − 1) ≤ v² / (2v − e).
+    # `least_cost` without a log: a better block leaves less than v exp(e/v − 1) ≤ v² / (2v − e).
     cdef double v = spread(&best)
     cdef double to_explain = best.variance - v * v / max(2 * v - misfit(&best), 0.0)
     for q in range(b.Q):

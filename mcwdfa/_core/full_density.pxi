@@ -5,16 +5,16 @@ cimport cython
 
 @cython.final
 cdef class FullDensity(Density):
-    """N(x; μ_g, C_g)."""
+    """N(x; μ_g, C_g), from the roots H_g, (G, p, p), and the logs of |C_g|, (G,)."""
 
     cdef LinearMap* whitened  # (G,)
 
-    def __cinit__(self, means, covariances):
-        cdef Py_ssize_t g, k, G = extent(covariances.whiteners, 0)
-        cdef Py_ssize_t p = extent(covariances.whiteners, 1), d = max(p, extent(means, 1))
+    def __cinit__(self, means, roots, logs):
+        cdef Py_ssize_t g, k, G = extent(roots, 0)
+        cdef Py_ssize_t p = extent(roots, 1), d = max(p, extent(means, 1))
         cdef const double* mean = doubles_of(means, G * d)
-        cdef const double* whiteners = doubles_of(covariances.whiteners, G * p * p)
-        cdef const double* log_determinants = doubles_of(covariances.log_determinants, G)
+        cdef const double* whiteners = doubles_of(roots, G * p * p)
+        cdef const double* log_determinants = doubles_of(logs, G)
         cdef const double* line
         cdef LinearMap* whitened
         self.allocate(G, p)

@@ -2,11 +2,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from .._intervals import Laws
 from .._records import Floats, Indices, Matrix, Moments, Regression
 from .._shrinkage import Shrinkage
 from .._structures.dense import Dense, Factors
 from .._structures.disjoint import Blocks, Disjoint
-from .._structures.full import Covariances
 
 class Table:
     n_rows: int
@@ -62,9 +62,16 @@ def mix_linear(
     hard: bool,
     out: Floats,
 ) -> bool: ...
-def mixture_interval(
-    responsibilities: Floats, centres: Floats, scales: Floats, z: float, out: Floats
-) -> None: ...
+def predict_spread(
+    table: Table,
+    mixture: Mixture,
+    start: int,
+    stop: int,
+    leverages: Density,
+    laws: Laws,
+    tail: float,
+    out: Floats,
+) -> bool: ...
 def regress(
     moments: Moments, shrinkage: Shrinkage | None, first: int, last: int, regression: Regression
 ) -> None: ...
@@ -82,7 +89,7 @@ class ResponseDensity(Density):
     def __init__(self, means: Floats, regression: Regression) -> None: ...
 
 class FullDensity(Density):
-    def __init__(self, means: Floats, covariances: Covariances) -> None: ...
+    def __init__(self, means: Floats, roots: Floats, logs: Floats) -> None: ...
 
 class FactorDensity(Density):
     def __init__(self, means: Floats, factors: Factors) -> None: ...

@@ -55,6 +55,18 @@ cdef void set_output(
     map.intercepts[k], map.depths[panel] = intercept, max(map.depths[panel], depth)
 
 
+cdef LinearMap linear_map_of(
+    Arena arena, object slopes, object intercepts, Py_ssize_t K, Py_ssize_t p
+) except *:
+    cdef const double* slope = doubles_of(slopes, K * p)
+    cdef const double* intercept = doubles_of(intercepts, K)
+    cdef LinearMap functions = new_linear_map(arena, p, K)
+    cdef Py_ssize_t k
+    for k in range(K):
+        set_output(&functions, k, slope + k * p, intercept[k])
+    return functions
+
+
 cdef void apply_linear_map(const LinearMap* map, const double* columns, double* out) noexcept nogil:
     """Fill out, (stride, TILE)."""
     cdef Py_ssize_t panel

@@ -75,20 +75,16 @@ def mix_linear(
     """
     cdef Py_ssize_t g, k, r, v, G = mixture.n_components
     cdef Py_ssize_t K = extent(slopes, 1), p = mixture.predictors.n_columns
-    cdef const double* slope = doubles_of(slopes, G * K * p)
-    cdef const double* intercept = doubles_of(intercepts, G * K)
     cdef double* results = doubles_of(out, table.n_rows * K)
     cdef Arena arena = Arena()
     cdef Tile* tile = table.new_tile(arena, start, stop)
     cdef Posterior posterior = mixture.new_posterior(arena, table)
-    cdef LinearMap functions = new_linear_map(arena, p, G * K)
+    cdef LinearMap functions = linear_map_of(arena, slopes, intercepts, G * K, p)
     cdef double* values = arena.doubles(functions.stride * TILE)
     cdef double* shares = posterior.responsibilities
     cdef vec total
     cdef bint finite = True
     with nogil:
-        for k in range(G * K):
-            set_output(&functions, k, slope + k * p, intercept[k])
         while table.advance(tile, stop, False, True):
             mixture.evaluate(tile, table.labels, &posterior)
             finite &= all_finite(posterior.log_densities, tile.count)

@@ -49,6 +49,11 @@ static inline vec load_floats(const float *from) {
     return __builtin_convertvector(*(const loose_floats *)from, vec);
 }
 
+static inline vec vector_sqrt(vec x) {
+    for (int lane = 0; lane < LANES; lane++) x[lane] = __builtin_sqrt(x[lane]);
+    return x;
+}
+
 static inline double sum_lanes(vec x) {
     for (int width = LANES; width > 1; width /= 2) x = zip_low(x, x) + zip_high(x, x);
     return x[0];

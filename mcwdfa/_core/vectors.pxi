@@ -20,6 +20,7 @@ cdef extern from "simd.h" nogil:
     vec if_less(vec a, vec b, vec yes, vec no)
     vec power_of_two(vec shifted)
     vec exponent_of(vec x)
+    vec vector_sqrt(vec x)
     double sum_lanes(vec x)
     int lowest_bit "__builtin_ctz"(unsigned bits)
     void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality)

@@ -11,6 +11,7 @@ from .._columns import VARIANCE_FLOOR
 from .._core import kernels
 from .._records import Floats, Indices, Moments, PerComponent
 from .._shrinkage import PENALTIES
+from .._spectrum import principal_variances
 from .base import Structure
 
 
@@ -40,9 +41,9 @@ class Full(Structure[Covariances]):
         covariances = moments.covariances[:, :p, :p]
         variances = np.average(covariances.diagonal(axis1=1, axis2=2), 0, moments.weights)
         variances = np.maximum(variances, self.floors)
-        eigenvalues = np.linalg.eigvalsh(covariances / np.sqrt(np.outer(variances, variances)))
+        scaled = covariances / np.sqrt(np.outer(variances, variances))
         n = np.maximum(moments.weights * independence, 2)[:, None]
-        scatters = n * np.maximum(eigenvalues, 0)
+        scatters = n * principal_variances(scaled, moments.weights)
         kappa = PENALTIES[::2, None, None]
         freedoms = kappa + 2 + np.arange(p)
         deviances = (
@@ -84,7 +85,7 @@ class Full(Structure[Covariances]):
         )
 
     def density(self, means: Floats, record: Covariances) -> "kernels.Density":
-        return kernels.FullDensity(means, record)
+        return kernels.FullDensity(means, record.whiteners, record.log_determinants)
 
     def canonical(self, record: Covariances) -> Covariances:
         return record

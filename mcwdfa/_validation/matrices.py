@@ -36,7 +36,9 @@ def check_frame(frame: Any, name: str) -> list[str]:
 def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
     """Return the values, which only y may have in one dimension, and the columns' names."""
     names = None
-    if not isinstance(data, np.ndarray):
+    if _is_plain_pandas(data):
+        data, names = data.to_numpy(), _names_of(data.columns.tolist(), name)
+    elif not isinstance(data, np.ndarray):
         data = data.compute() if is_dask(data) else data  # only beside an X that is in memory
         data = nw.from_native(data, pass_through=True, eager_only=True, allow_series=True)
         if isinstance(data, nw.Series | nw.DataFrame):
@@ -51,6 +53,24 @@ def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
     return aligned(np.asarray(data)), names
 
 
+def _is_plain_pandas(data: Any) -> bool:
+    """Such a frame needs no schema, which takes longer to make than a prediction."""
+    return (
+        nw.dependencies.is_pandas_dataframe(data)
+        and data.columns.is_unique
+        and all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(data.dtypes.tolist()))
+    )
+
+
+def _names_of(columns: list[Any], name: str) -> list[str]:
+    if name == "X" and len({isinstance(column, str) for column in columns}) > 1:
+        raise ValueError(
+            "Only some of the column names of X are strings. Make them all strings, as with "
+            "X.columns = X.columns.astype(str)."
+        )
+    return list(map(str, columns))
+
+
 def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tuple[Any, list[str]]:
     schema = {data.name or name: data.dtype} if isinstance(data, nw.Series) else data.schema
     for column, dtype in schema.items():
@@ -59,12 +79,8 @@ def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tupl
                 f"Column {column!r} of {name} has type {dtype}, but must be numeric. "
                 "Encode it as numbers, or leave it out."
             )
-    if name == "X" and len({isinstance(column, str) for column in schema}) > 1:
-        raise ValueError(
-            "Only some of the column names of X are strings. Make them all strings, as with "
-            "X.columns = X.columns.astype(str)."
-        )
-    if any(isinstance(dtype, nw.Boolean) for dtype in schema.values()):
+    names = _names_of(list(schema), name)
+    if nw.Boolean in set(map(type, schema.values())):
         data = (
             data.cast(nw.Float64)
             if isinstance(data, nw.Series)
@@ -74,7 +90,7 @@ def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tupl
     if values.dtype == object:  # pandas' NA does not convert to a float
         missing = data.is_null() if isinstance(data, nw.Series) else data.select(nw.all().is_null())
         values = np.where(missing.to_numpy(), np.nan, values)
-    return values, [str(column) for column in schema]
+    return values, names
 
 
 def _convert(data: Any, name: str, names: list[str] | None) -> Matrix:

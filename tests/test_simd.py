@@ -28,7 +28,11 @@ def python(*arguments, cwd, **environment):
 def test_other_levels_pass_the_kernel_tests(level, tmp_path):
     config = python("-c", "import mcwdfa; mcwdfa.show_config()", cwd=tmp_path, MCWDFA_SIMD=level)
     assert f"kernels: {level} " in config.stdout
-    result = python("-m", "pytest", TESTS / "test_kernels.py", cwd=tmp_path, MCWDFA_SIMD=level)
+    tests = (
+        TESTS / "test_kernels.py",
+        f"{TESTS}/test_intervals.py::test_spreads_equal_dense_algebra",
+    )
+    result = python("-m", "pytest", *tests, cwd=tmp_path, MCWDFA_SIMD=level)
     assert result.returncode == 0, result.stdout
 
 
