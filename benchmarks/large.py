@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 import tables
 from distributed import Client, LocalCluster, wait
-from suite import workloads
+from suite import measure, ratios, workloads
 
 CHUNK = 500_000
 
@@ -24,15 +24,14 @@ def rows_of(truth, k):
 
 def iteration_time(X, Y, start, data):
     model = data.ours(tol=0)
-    return workloads.iteration_time(
+    return measure.iteration_time(
         lambda k: model.set_params(max_iter=k).fit(X, Y, start=start), budget=6
     )
 
 
 def allocated():
     """Resident bytes that belong to no file."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(1024 * int(line.split()[1]) for line in lines if line.startswith("RssAnon"))
+    return measure.memory("RssAnon")
 
 
 def time_and_peak(call):
@@ -56,7 +55,7 @@ def memory_map(truth, data, n_chunks):
         seconds, peak = time_and_peak(lambda: data.ours().fit(X, Y))
         print(f"\nA whole fit from the map: {seconds:.1f} s, and {peak / 1e6:.0f} MB allocated")
         ours = iteration_time(X, Y, start, data)
-    in_memory = n_chunks * workloads.our_iteration_time(data, data.ours())
+    in_memory = n_chunks * ratios.our_iteration_time(data)
     return f"Memory map, {n:,} rows", ours, in_memory
 
 

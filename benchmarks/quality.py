@@ -11,7 +11,7 @@ from mcwdfa.datasets import make_mcwdfa
 
 
 def optimum_and_stopping(name, seed):
-    data = workloads.draw.__wrapped__(name, seed)
+    data = workloads.plant(workloads.SHAPES[name], seed=seed)
     X, Y = data.X, data.Y
     found = data.ours(alpha=0, random_state=seed).fit(X, Y)
     from_truth = data.ours(alpha=0).fit(X, Y, start=data.labels)
