@@ -1,62 +1,51 @@
-"""Print our times beside those of scikit-learn's GaussianMixture, as a Markdown table."""
+"""Print our times beside those of GaussianMixture, mclust and flexmix, as Markdown tables."""
 
 import argparse
+from pathlib import Path
 
-import numpy as np
+import chart
+import r_peers
 import tables
-from sklearn.metrics import adjusted_rand_score
-from suite import workloads
+from suite import ratios, workloads
+from suite.case import Case
 
 import mcwdfa
 
 
-def cell(ours, peer):
-    unit, factor = ("s", 1) if peer >= 1 else ("ms", 1e3)
-    return f"{ours * factor:.3g} / {peer * factor:.3g} {unit} ({peer / ours:.1f}×)"
-
-
-def row(name):
+def measure(name, r_packages, limit):
+    """Each library's whole fit, then pairs of times for an iteration and for membership."""
     data = workloads.draw(name)
-    ours, peer = data.ours(), data.peer()
-    times = [
-        workloads.iteration_times(data),
-        workloads.fit_times(data, ours, peer),
-        workloads.membership_times(data, ours, peer),
+    case = Case(data)
+    ours, peer = ratios.call_times("MCWDFA.fit", case)
+    steps = [
+        (ratios.our_iteration_time(data), ratios.peer_iteration_time(data)),
+        ratios.call_times("MCWDFA.responsibilities", case),
     ]
-    found = ours.labels_, peer.predict(np.hstack([data.X, data.Y]))
-    quality = " / ".join(f"{adjusted_rand_score(data.labels, labels):.2f}" for labels in found)
-    return f"`{name}`", *(cell(*pair) for pair in times), quality
+    fits = {
+        "mcwdfa": (ours, case.adjusted_rand_index("MCWDFA")),
+        "GaussianMixture": (peer, case.adjusted_rand_index("GaussianMixture")),
+        **{package: r_peers.fit(package, data, limit) for package in r_packages},
+    }
+    return fits, steps
 
 
-def other_ratios():
-    """Yield what each ratio compares, and its values."""
-    large = [workloads.draw(name) for name in ("mid", "tall")]
-    plain, peer = np.transpose([workloads.iteration_times(data) for data in large])
-    for name, make in workloads.VARIANTS.items():
-        ours = np.array([workloads.our_iteration_time(data, make(data)) for data in large])
-        if name == "correlated":
-            yield "Iteration on `mid` and `tall`: correlated factors / independent", ours / plain
-        else:
-            yield f"Iteration on `mid` and `tall`: `GaussianMixture` / `{name}`", peer / ours
-    yield (
-        "A cell of a 512-cell search on `small` / the peer's fit",
-        [workloads.search_cell_against_fit()],
-    )
-    yield (
-        "`FactorAnalysis(10)` / `DisjointFactorAnalysis(10)`, 1000 × 120",
-        [workloads.factor_analysis_speedup()],
-    )
-    yield (
-        "`predict` on one row of `small` / the peer's `predict_proba`",
-        [workloads.one_row_against_peer("small")],
-    )
-    for kind in workloads.INPUTS:
-        ratios = [
-            workloads.input_against_row_major(name, kind) for name in ("small", "mid", "tall")
-        ]
-        yield f"Fit on `small`, `mid` and `tall`: {kind} / row-major float64", ratios
-    yield "Fit on `tall`: one thread / two", [workloads.two_threads_speedup("tall")]
-    yield "Fit on `tall` / on a tenth of its rows", [workloads.all_rows_against_a_tenth("tall")]
+def fit_cell(fit, ours):
+    if isinstance(fit, str):
+        return fit
+    ratio = "" if fit is ours else f" ({fit[0] / ours[0]:,.1f}×)"
+    return f"{tables.duration(fit[0])}{ratio}, ARI {tables.index(fit[1])}"
+
+
+def step_cell(ours, peer):
+    return f"{tables.duration(ours)} / {tables.duration(peer)} ({peer / ours:.1f}×)"
+
+
+def print_other_ratios():
+    tables.print_header("Compared", "Workload", "Ratio", "Its inverse")
+    for comparison, (ratio, names) in ratios.OTHERS.items():
+        for name in names:
+            value = ratio(name)
+            tables.print_row(comparison, f"`{name}`", f"{value:.3g}", f"{1 / value:.3g}")
 
 
 if __name__ == "__main__":
@@ -65,13 +54,27 @@ if __name__ == "__main__":
         "names", nargs="*", default=workloads.TIMED, help=f"of {', '.join(workloads.SHAPES)}"
     )
     parser.add_argument("--more", action="store_true", help="time the other calls and inputs too")
+    parser.add_argument("--no-r", action="store_true", help="leave out mclust and flexmix")
+    parser.add_argument("--limit", type=float, default=120, help="seconds for each fit in R")
+    parser.add_argument("--chart", type=Path, help="draw the whole fits in this SVG or PNG file")
     arguments = parser.parse_args()
     mcwdfa.show_config()
-    print("\nEach cell is mcwdfa / GaussianMixture.")
-    tables.print_header("Workload", "Iteration", "Whole fit", "Membership", "Adjusted Rand index")
+    r_packages = [] if arguments.no_r else r_peers.installed()
+    print(r_peers.describe(r_packages) if r_packages else "without mclust and flexmix")
+
+    print("\nWhole fits: the time, its multiple of ours, and the adjusted Rand index.")
+    tables.print_header("Workload", "mcwdfa", "GaussianMixture", *r_packages)
+    fits, steps = {}, {}
     for name in arguments.names:
-        tables.print_row(*row(name))
+        fits[name], steps[name] = measure(name, r_packages, arguments.limit)
+        cells = [fit_cell(fit, fits[name]["mcwdfa"]) for fit in fits[name].values()]
+        tables.print_row(f"`{name}`", *cells)
+
+    print("\nEach cell is mcwdfa / GaussianMixture.")
+    tables.print_header("Workload", "Iteration", "Membership")
+    for name, pairs in steps.items():
+        tables.print_row(f"`{name}`", *(step_cell(*pair) for pair in pairs))
+    if arguments.chart:
+        chart.draw(fits, arguments.chart)
     if arguments.more:
-        tables.print_header("Times compared", "Ratio")
-        for comparison, values in other_ratios():
-            tables.print_row(comparison, ", ".join(f"{value:.3g}" for value in values))
+        print_other_ratios()

@@ -23,3 +23,13 @@ def print_header(*names):
 
 def print_row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def duration(seconds):
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+def index(value):
+    """An adjusted Rand index, without the sign of one that rounds to zero."""
+    return f"{value:z.2f}"

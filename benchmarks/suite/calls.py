@@ -34,7 +34,7 @@ FILE = Path("model")  # asv and the survey both run in a temporary folder
 class Call(NamedTuple):
     prepare: Callable
     peer: str | None = None  # a key of PEERS
-    costly: bool = False  # many fits or a drawing, so left out on large data
+    costly: bool = False  # needs further fits or a drawing, so left out on large data
 
 
 def fit(owner):
@@ -202,7 +202,9 @@ def of_mcwdfa():
         **{f"fit, {kind}": Call(prepare, f"{GM}.fit") for kind, prepare in variants.items()},
         **{
             f"predict, {row}": Call(
-                on_one_row("MCWDFA", "predict", layout), f"{GM}.predict_proba, {row}"
+                on_one_row("MCWDFA", "predict", layout),
+                f"{GM}.predict_proba, {row}",
+                costly=layout != "row-major",
             )
             for row, layout in ROWS.items()
         },
