@@ -20,16 +20,15 @@ import numpy as np
 import tables
 from suite import workloads
 from suite.measure import best_time
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import mcwdfa
 
 
-def dgemm_rate():
-    """Operations a second, in a product large enough for BLAS to reach its peak."""
-    size = 2048
+def dgemm_rate(size):
+    """Operations a second in a product of square matrices."""
     A, B, out = np.random.default_rng(0).random((3, size, size))
-    return 2 * size**3 / best_time(lambda: np.matmul(A, B, out=out), budget=2)
+    return 2 * size**3 / best_time(lambda: np.matmul(A, B, out=out))
 
 
 def read_time(array):
@@ -83,10 +82,11 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     mcwdfa.show_config()
     with threadpool_limits(arguments.threads, "blas"):
-        print(f"Both sides on {arguments.threads} threads. BLAS:")
-        for pool in threadpool_info():  # a BLAS tuned for another processor would flatter us
+        print(f"Threads on each side: {arguments.threads}. BLAS:")
+        # A BLAS that is tuned for another processor would flatter us.
+        for pool in ThreadpoolController().select(user_api="blas").info():
             print("   ", *map(pool.get, ("prefix", "version", "architecture", "num_threads")))
-        peak = dgemm_rate()
+        peak = max(map(dgemm_rate, (512, 1024, 2048)))
         tables.print_header(
             "Workload", "Pass", "Time", "GFLOP/s, of dgemm's", "GB/s, of a read's", "Of the limit"
         )

@@ -30,6 +30,7 @@ def skip_if_costly(name, workload):
 class Alone:
     params = [list(CALLS), WORKLOADS]
     param_names = ["call", "workload"]
+    repeat = 2, 1000, 1.0  # a sample is one call, so quick calls need many
 
     def setup(self, name, workload):
         skip_if_costly(name, workload)

@@ -23,11 +23,12 @@ def rest():
 
 def shortest(call, budget):
     """The shortest of as many runs as fit in the budget, in seconds."""
-    times = [seconds(call)]
-    # The first may be a cold start, so only a long run stands alone.
-    while sum(times) < budget or (len(times) == 1 and times[0] < 3 * budget):
-        times.append(seconds(call))
-    return min(times)
+    deadline, best = time.perf_counter() + budget, seconds(call)
+    if best < 3 * budget:  # the first may be a cold start, so only a long run stands alone
+        best = min(best, seconds(call))
+    while time.perf_counter() < deadline:
+        best = min(best, seconds(call))
+    return best
 
 
 def best_time(call, budget=1.0):
