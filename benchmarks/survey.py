@@ -34,11 +34,13 @@ SHAPES = {
     "square": (1_500, 400, 4, 2, 10),
     "long": (100_000, 30, 5, 6, 6),
     "longest": (5_000_000, 3, 1, 2, 1),
-    "widest": (5_000, 2_000, 2, 2, 12),
+    "widest": (3_000, 2_000, 2, 2, 12),
 }
 SEPARATIONS = {"overlapping": 0, "separated": 10}
 FITS = "MCWDFA.fit", "GaussianMixture.fit"
-MOST_CELLS = 150_000  # of X, in a case that makes the costly calls too
+# To keep a run short, only quick cases make the costly calls, and slow ones make only one fit.
+QUICK = "tiny|one-cluster|few-rows|plain|many-responses|ais|jura"
+SLOW = "longest|widest|tecator|atp1d|(long|twenty-clusters), .*"
 
 
 class Timing(NamedTuple):
@@ -76,6 +78,13 @@ def cases(folder):
     for name, (X, Y) in real_data.read(folder).items() if folder else ():
         found[name] = partial(Case, workloads.Workload(X, Y, None, 3, 2 if name == "ais" else 4))
     return found
+
+
+def default_calls(label):
+    names = [name for name, call in CALLS.items() if re.fullmatch(QUICK, label) or not call.costly]
+    if re.fullmatch(SLOW, label):
+        return [name for name in names if re.match(r"MCWDFA\.(?!fit,)", name)]
+    return names
 
 
 def time_out(*_):
@@ -142,7 +151,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="holds real_data.py's CSV files")
     parser.add_argument("--cases", default="", help="a regular expression for the cases' names")
-    parser.add_argument("--calls", help="one for the calls' names; makes costly calls on any case")
+    parser.add_argument("--calls", help="one for the calls' names, to make on every chosen case")
     parser.add_argument("--worst", type=int, default=1, help="cases to show for each call")
     parser.add_argument("--limit", type=float, default=30, help="seconds for each call")
     parser.add_argument("--list", action="store_true", help="name the cases and calls, and stop")
@@ -162,9 +171,7 @@ if __name__ == "__main__":
     timings = {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for label, make in chosen.items():
-            case = make()
-            affordable = arguments.calls or case.data.X.size <= MOST_CELLS
-            names = [name for name in calls if affordable or not CALLS[name].costly]
-            for name, timing in survey(label, case, names, arguments.limit).items():
+            names = calls if arguments.calls else default_calls(label)
+            for name, timing in survey(label, make(), names, arguments.limit).items():
                 timings.setdefault(name, []).append(timing)
     print_calls(timings, arguments.worst)
