@@ -36,7 +36,7 @@ _ROUGH_CHANGES: tuple[Move, ...] = (
 )
 _ROUGH = 3  # in log-likelihood
 _AGREEMENT = 0.5  # objectives this close are taken for the same optimum
-_LARGEST_SAMPLE = 100_000
+_FEW_ROWS, _LARGEST_SAMPLE = 500, 100_000
 _MAX_FRESH = 16
 _MAX_ATTEMPTS = 800
 _MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
@@ -58,6 +58,8 @@ class Effort(Enum):
 
 def search_sample(source: Source, n_components: int, rng: np.random.Generator) -> ArraySource:
     """Return the rows to search on: a sample, if there are many."""
+    if isinstance(source, ArraySource) and source.n_rows <= _FEW_ROWS:
+        return source.distinct()  # optima are many, and the rows' order should not pick one
     affordable = 30_000_000 // source.work_per_row(n_components)
     return source.subsample(
         max(500 * n_components, min(source.n_rows // 50, _LARGEST_SAMPLE), affordable), rng

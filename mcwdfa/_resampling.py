@@ -72,7 +72,8 @@ class Resampler:
             if (shrinkage := self.model.shrinkage) is not None:
                 run.change_model(replace(self.model, shrinkage=shrinkage.retargeted(run.moments)))
             converged = converge(run, self.settings, rng)
-            fit = replace(reference, parameters=run.parameters)  # nothing else of it is read
+            # Nothing else of a fit is read, and some of it takes long to work out.
+            fit = replace(reference, model=run.model, parameters=run.parameters)
             if run.is_collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
                 return "collapsed"
             if not converged:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from math import isclose
 from typing import Any
@@ -128,6 +129,14 @@ class ArraySource(Source):
     def subsample(self, size: int, rng: np.random.Generator) -> "ArraySource":
         """Return about `size` random rows, or this source if it has not many more."""
         return self if self.n_rows < 2 * size else super().subsample(size, rng)
+
+    def distinct(self) -> "ArraySource":
+        """Return each distinct row once, with its summed weight, in an order set by the values."""
+        rows = self.rows
+        keys = self._row_keys(rows) + (0 if rows.labels is None else np.pi * rows.labels)
+        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+        weights = np.bincount(copies, rows.weights).astype(float)
+        return self.over(replace(rows.take(firsts[weights > 0]), weights=weights[weights > 0]))
 
     def score(self, mixture: "kernels.Mixture", **outputs: Any) -> None:
         """Fill arrays with each row's results: see ``kernels.score_rows``."""

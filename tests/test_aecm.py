@@ -140,3 +140,13 @@ def test_a_start_may_be_components_or_probabilities(planted):
     hard = MCWDFA(3, 3).fit(X, Y, start=truth.labels_)
     soft = MCWDFA(3, 3).fit(X, Y, start=np.eye(3)[truth.labels_])
     assert_allclose(soft.history_, hard.history_)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_few_rows_neither_their_order_nor_their_repeats_pick_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    X, y, counts = rng.normal(size=(120, 4)), rng.normal(size=120), rng.integers(0, 3, 120)
+    weighted = MCWDFA(3, n_init=1, random_state=0).fit(X, y, counts)
+    rows = rng.permutation(np.arange(120).repeat(counts))
+    repeated = MCWDFA(3, n_init=1, random_state=0).fit(X[rows], y[rows])
+    assert_allclose(repeated.predict(X), weighted.predict(X), atol=1e-6)
