@@ -41,19 +41,17 @@ cdef void read_rows(
     cdef Py_ssize_t row_stride = segment.row_stride, column_stride = segment.column_stride
     cdef const cython.floating* source = data + tile.first * row_stride
     cdef double* target = tile.rows + segment.first_column
-    cdef vec centres, gains
     if column_stride == 1 and n_columns >= LANES:
-        j = 0
-        while j < n_columns:
-            j = min(j, n_columns - LANES)  # the last vector overlaps the one before it
-            centres, gains = load(centre + j), load(gain + j)
-            for r in range(count):
-                prefetch(source + (r + 2 * TILE) * row_stride + j, 0, 2)
+        for r in range(count):
+            j = 0
+            while j < n_columns:
+                j = min(j, n_columns - LANES)  # the last vector overlaps the one before it
+                prefetch(source + (r + TILE) * row_stride + j, 0, 3)
                 store(
                     target + r * width + j,
-                    (load_any(source + r * row_stride + j) - centres) * gains,
+                    (load_any(source + r * row_stride + j) - load(centre + j)) * load(gain + j),
                 )
-            j += LANES
+                j += LANES
     else:
         for j in range(n_columns):
             for r in range(count):
