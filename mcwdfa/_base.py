@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from . import _validation as check
+from ._assessment import assess, criteria, r2
 from ._columns import Columns
 from ._derived import cluster_means, response_scales
 from ._fit import Fit
@@ -166,7 +167,7 @@ class ClusterWeightedModel(
             At most 1; higher is better.
         """
         with self._reading(X, check.require_y(self, y), sample_weight) as source:
-            return self._fit.r2(source)
+            return r2(self._fit, source)
 
     def responsibilities(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Return membership probabilities, given x alone or given both x and y.
@@ -334,7 +335,7 @@ class ClusterWeightedModel(
     def _publish(self, fit: Fit, source: Source, X: Any) -> Self:
         """Set the fitted attributes: those of the training rows, and those of the fit."""
         rows, fit = source.rows, fit.canonical(source.rows.label_values)
-        components, assignment = source.per_row(fit.components), fit.assess(source)[1]
+        components, assignment = source.per_row(fit.components), assess(fit, source)[1]
         validate_data(self, check.template_of(X), skip_check_array=True)
         self.__dict__.pop("target_names_in_", None)
         if rows.response_names is not None:
@@ -375,4 +376,4 @@ class ClusterWeightedModel(
 
     def _criteria(self, X: Any, y: Any, sample_weight: Any, labels: Any) -> dict[str, float]:
         with self._reading(X, check.require_y(self, y), sample_weight, labels) as source:
-            return self._fit.criteria(source)
+            return criteria(self._fit, source)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _validation as check
+from ._assessment import assess, criteria
 from ._columns import Columns
 from ._derived import cluster_means
 from ._fit import Fit
@@ -107,7 +108,7 @@ class DisjointFactorAnalysis(
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
             fit = fit_model(self._build_model(source.columns), source, settings, rng)
             fit = fit.canonical(source.rows.label_values)
-            fit = replace(fit, assignment=fit.assess(source)[1])
+            fit = replace(fit, assignment=assess(fit, source)[1])
         warn_about(fit, settings)
         validate_data(self, check.template_of(X), skip_check_array=True)
         return self._publish_fit(fit)
@@ -175,7 +176,7 @@ class DisjointFactorAnalysis(
             Lower is better.
         """
         with self._reading(X, sample_weight, lazy=False) as source:
-            return self._fit.criteria(source)["bic"]
+            return criteria(self._fit, source)["bic"]
 
     def _settings(self) -> Settings:
         return Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._aecm import Run
+from ._assessment import criteria
 from ._columns import Columns
 from ._data import Data
 from ._fit import Fit
@@ -46,7 +47,7 @@ class Solution:
             fit.log_likelihood,
             fit.history[-1],
             fit.n_parameters,
-            fit.criteria(source),
+            criteria(fit, source),
             fit.collapsed,
             fit.converged,
         )
@@ -56,9 +57,7 @@ class Solution:
         return source.per_row(self._responsibilities)
 
     def _responsibilities(self, source: ArraySource) -> Floats:
-        out = np.empty((source.n_rows, self.model.n_components))
-        source.score(self.model.mixture(self.parameters), responsibilities=out)
-        return out
+        return source.responsibilities(self.model.mixture(self.parameters))
 
 
 @dataclass(frozen=True)

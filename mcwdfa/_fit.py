@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from ._records import Floats, Indices, Moments, Parameters, Portable, Regression
 from ._source import ArraySource, Source, open_source
 from ._structures.base import FactorStructure
 from ._threads import Workers, single_threaded_blas
-from ._validation import refuse_bad_values
 
 
 @dataclass(frozen=True)
@@ -108,22 +106,24 @@ class Fit(Portable):
         with Workers(n_threads) as workers:
             yield open_source(rows, self.columns, workers)
 
+    def score(self, source: ArraySource, **outputs: Floats | Indices) -> None:
+        """Fill arrays with each row's results, given x, or x and y if the source has both."""
+        source.score(self._mixture_for(source), **outputs)
+
     def responsibilities(self, source: ArraySource) -> Floats:
         """Return P(g | x), or P(g | x, y) if the source has responses."""
-        out = np.empty((source.n_rows, self.model.n_components))
-        self._score(source, responsibilities=out)
-        return out
+        return source.responsibilities(self._mixture_for(source))
 
     def components(self, source: ArraySource) -> Indices:
         """Return each row's most probable component."""
         out = np.empty(source.n_rows, np.intp)
-        self._score(source, components=out)
+        self.score(source, components=out)
         return out
 
     def log_densities(self, source: ArraySource) -> Floats:
         """Return log p(x), or log p(x, y) if the source has responses."""
         out = np.empty(source.n_rows)
-        self._score(source, log_densities=out)
+        self.score(source, log_densities=out)
         out += self.columns.log_jacobian(source.rows.Y is not None)
         return out
 
@@ -153,76 +153,13 @@ class Fit(Portable):
             self._factor_structure.correlations(covariance),
         )
 
-    def assess(self, source: Source) -> tuple[float, Assignment]:
-        """Return the rows' log-likelihood, and how surely they fall into components."""
-        sizes, sums, (log_certainty, log_likelihood) = (
-            np.sum(parts, axis=0) for parts in zip(*source.map(self._assess_chunk), strict=True)
-        )
-        shift = source.total_weight * self.columns.log_jacobian(source.rows.Y is not None)
-        certainties = sums / np.where(sizes, sizes, np.nan)
-        return float(log_likelihood + shift), Assignment(sizes, certainties, float(log_certainty))
-
-    def _assess_chunk(self, source: ArraySource) -> tuple[Floats, ...]:
-        n, G = source.n_rows, self.model.n_components
-        weights = np.ones(n) if source.rows.weights is None else source.rows.weights
-        components, (certainties, logs) = np.empty(n, np.intp), np.empty((2, n))
-        self._score(source, components=components, certainties=certainties, log_densities=logs)
-        return (
-            np.bincount(components, weights, G).astype(float),
-            np.bincount(components, certainties * weights, G).astype(float),
-            np.array([(np.log(certainties) * weights).sum(), (logs * weights).sum()]),
-        )
-
-    def r2(self, source: Source) -> float:
-        """Return the R² of the predictions, averaged over the responses."""
-        firsts, *sums = map(np.array, zip(*source.map(self._squares_of_chunk), strict=True))
-        weights, offsets, squares, errors = sums
-        means = firsts + offsets / np.maximum(weights, 1e-300)
-        between = means - means[0] - np.average(means - means[0], 0, weights[:, 0])
-        totals = (squares - offsets * (means - firsts) + weights * between**2).sum(axis=0)
-        errors = errors.sum(axis=0)
-        # As in scikit-learn, a constant response scores 1 if it is met exactly, and else 0.
-        unexplained = np.where(totals > 0, errors / np.maximum(totals, 1e-300), errors > 0)
-        return float(1 - unexplained.mean())
-
-    def _squares_of_chunk(self, source: ArraySource) -> tuple[Floats, ...]:
-        rows = source.rows
-        assert rows.Y is not None
-        Y, weights = (
-            rows.Y.astype(float),
-            np.ones(rows.n_rows) if rows.weights is None else rows.weights,
-        )
-        if not np.isfinite(Y).all():
-            refuse_bad_values(rows)
-        errors = Y - self.predict(source.over(replace(rows, Y=None)))
-        first = Y[weights.argmax()]
-        return (
-            first,
-            weights.sum(keepdims=True),
-            weights @ (Y - first),
-            weights @ (Y - first) ** 2,
-            weights @ errors**2,
-        )
-
-    def criteria(self, source: Source) -> dict[str, float]:
-        """Return the BIC, ICL and AIC of the source's rows; lower is better."""
-        return self.criteria_of(*self.assess(source))
-
-    def criteria_of(self, log_likelihood: float, assignment: Assignment) -> dict[str, float]:
-        """Return the criteria of rows that have this log-likelihood and assignment."""
-        price = 2 * self.model.structure.log_n_choices(self.model.n_components)
-        bic = -2 * log_likelihood + self.n_parameters * log(assignment.sizes.sum()) + price
-        aic = -2 * log_likelihood + 2 * self.n_parameters
-        return {"bic": bic, "icl": bic - 2 * assignment.log_certainty, "aic": aic}
-
     @property
     def _factor_structure(self) -> FactorStructure[Any]:
         assert isinstance(self.model.structure, FactorStructure)
         return self.model.structure
 
-    def _score(self, source: ArraySource, **outputs: Floats | Indices) -> None:
-        mixture = self.predictor_mixture if source.rows.Y is None else self._joint_mixture
-        source.score(mixture, **outputs)
+    def _mixture_for(self, source: ArraySource) -> "kernels.Mixture":
+        return self.predictor_mixture if source.rows.Y is None else self._joint_mixture
 
     def _alone(self, component: int) -> Parameters:
         parameters = self.parameters.take(np.array([component]))

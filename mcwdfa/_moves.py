@@ -131,7 +131,6 @@ class Moves:
 
     def _align_with_labels(self, run: Run, known: ArraySource, votes: Floats) -> None:
         """Renumber the components, which a few labelled rows could never pull into place."""
-        responsibilities = np.empty_like(votes)
-        known.score(self.model.mixture(run.parameters), responsibilities=responsibilities)
+        responsibilities = known.responsibilities(self.model.mixture(run.parameters))
         order = _memberships.match_components(votes.T @ np.log(responsibilities + 1e-300))
         run.start_from_parameters(run.parameters.take(order))

@@ -36,14 +36,8 @@ class Optimum:
     @cached_property
     def rows(self) -> tuple[Floats, Floats]:
         """The rows' responsibilities, (n, G), and log-densities, (n,)."""
-        n = self.source.n_rows
-        responsibilities, log_densities = np.empty((n, self.model.n_components)), np.empty(n)
-        self.source.score(
-            self.model.mixture(self.parameters),
-            responsibilities=responsibilities,
-            log_densities=log_densities,
-        )
-        return responsibilities, log_densities
+        logs, mixture = np.empty(self.source.n_rows), self.model.mixture(self.parameters)
+        return self.source.responsibilities(mixture, log_densities=logs), logs
 
     def match(self, other: "Optimum") -> Indices:
         """Return the other's component for each of ours."""

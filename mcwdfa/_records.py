@@ -1,6 +1,6 @@
 """The small records that moments and parameters travel in.
 
-Moments and parameters are in standardised units (see ``_columns``), with the p predictors first
+Moments and parameters are in standardised units (see ``_data/columns``), with the p predictors first
 and the M responses after them: d = p + M.
 """
 

@@ -142,6 +142,12 @@ class ArraySource(Source):
         """Fill arrays with each row's results: see ``kernels.score_rows``."""
         self.for_each_chunk(partial(kernels.score_rows, **outputs), mixture)
 
+    def responsibilities(self, mixture: "kernels.Mixture", **outputs: Any) -> Floats:
+        """Return the rows' responsibilities, (n, G), and fill any other outputs of `score`."""
+        out = np.empty((self.n_rows, mixture.n_components))
+        self.score(mixture, responsibilities=out, **outputs)
+        return out
+
     def mix_linear(
         self, mixture: "kernels.Mixture", slopes: Floats, intercepts: Floats, hard: bool = False
     ) -> Floats:

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from mcwdfa import CWM, MCWDFA, ModelSearch, _grid
+from mcwdfa._assessment import criteria
 from mcwdfa._data import Rows
 from mcwdfa._family import Problem, Solution
 from mcwdfa._fitting import fit_model, prepare
@@ -36,7 +37,7 @@ def whole_searches(monkeypatch):
 
     def record(model, source, *arguments):
         fit = fit_model(model, source, *arguments)
-        bic = np.inf if fit.collapsed else fit.criteria(source)["bic"]
+        bic = np.inf if fit.collapsed else criteria(fit, source)["bic"]
         made.append(((model.n_components, model.structure.n_factors, model.restrictions()), bic))
         return fit
 

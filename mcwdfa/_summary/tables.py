@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._assessment import criteria_of
 from .._derived import cluster_means, response_scales
 from .._fit import Assignment, Fit
 from .._records import Floats
@@ -25,7 +26,7 @@ class Description:
     def overview(self) -> Table:
         """Return the size of the data and of the model, and the criteria."""
         fit = self.fit
-        criteria = fit.criteria_of(fit.log_likelihood, self.assignment)
+        criteria = criteria_of(fit, fit.log_likelihood, self.assignment)
         facts = {
             "rows": _count(self.assignment.sizes.sum()),
             "predictors": len(self.predictors),

@@ -1,6 +1,6 @@
 """Turn what users pass into records, or into errors that name the cause."""
 
-from .matrices import as_matrix, check_frame, is_dask, refuse_dask, template_of
+from .matrices import as_matrix, check_frame, refuse_dask, template_of
 from .parameters import (
     check_flag,
     check_integer,
@@ -25,7 +25,7 @@ from .rows import (
     refuse_empty_components,
     require_y,
 )
-from .values import column_label, refuse_bad_values, refuse_extreme_values
+from .values import refuse_bad_values, refuse_extreme_values
 
 __all__ = [
     "as_labels",
@@ -47,9 +47,7 @@ __all__ = [
     "check_same_responses",
     "check_start",
     "check_total_weight",
-    "column_label",
     "component_sizes",
-    "is_dask",
     "refuse_bad_values",
     "refuse_dask",
     "refuse_empty_components",
