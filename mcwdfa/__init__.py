@@ -6,14 +6,14 @@ from types import ModuleType
 
 # The kernels come first, so that a checkout without them is reported before anything else.
 from . import _core, datasets  # noqa: F401
-from ._bootstrap import BootstrapResult, bootstrap
+from ._bootstrap.bootstrap import BootstrapResult, bootstrap
 from ._config import show_config
-from ._cwfa import CWFA
-from ._cwm import CWM
-from ._dfa import DisjointFactorAnalysis
-from ._mcwdfa import MCWDFA
-from ._search import ModelSearch
-from ._storage import load
+from ._estimators.cwfa import CWFA
+from ._estimators.cwm import CWM
+from ._estimators.dfa import DisjointFactorAnalysis
+from ._estimators.mcwdfa import MCWDFA
+from ._estimators.search import ModelSearch
+from ._files.storage import load
 from ._summary import Summary
 from ._warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
 

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ._data import Rows
+from ._data.rows import Rows
 from ._records import Floats, Indices
 
 

@@ -1,7 +1,7 @@
 """The small records that moments and parameters travel in.
 
-Moments and parameters are in standardised units (see ``_data/columns``), with the p predictors first
-and the M responses after them: d = p + M.
+Moments and parameters are in standardised units (see ``_data/columns``), with the p predictors
+first and the M responses after them: d = p + M.
 """
 
 from dataclasses import dataclass, fields

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ._fit import Fit
-from ._fitting import Settings
+from ._fitted.fit import Fit
+from ._fitting.stages import Settings
 
 COLLAPSE = (
     "Every start ended with a collapsed component: one with too few rows, or whose rows all share "

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from . import _validation as check
-from ._mcwdfa import MCWDFA
+from ._estimators.mcwdfa import MCWDFA
+from ._fitted.sampling import draw_from_factors, draw_rows
 from ._records import Floats
-from ._sampling import draw_from_factors, draw_rows
 
 __all__ = ["make_mcwdfa"]
 

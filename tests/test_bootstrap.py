@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap
 from mcwdfa._alignment import order_by_shared_rows
-from mcwdfa._data import Rows
+from mcwdfa._data.rows import Rows
 from mcwdfa.datasets import make_mcwdfa
 
 COMMON = {"coef_", "intercept_", "weights_", "means_", "noise_covariances_"}

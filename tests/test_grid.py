@@ -5,11 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
-from mcwdfa import CWM, MCWDFA, ModelSearch, _grid
-from mcwdfa._assessment import criteria
-from mcwdfa._data import Rows
-from mcwdfa._family import Problem, Solution
-from mcwdfa._fitting import fit_model, prepare
+from mcwdfa import CWM, MCWDFA, ModelSearch
+from mcwdfa._data.rows import Rows
+from mcwdfa._fitted.assessment import criteria
+from mcwdfa._fitting.stages import fit_model, prepare
+from mcwdfa._selection import grid as _grid
+from mcwdfa._selection.family import Problem, Solution
 from mcwdfa.datasets import make_mcwdfa
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcwdfa.GridEdgeWarning")

@@ -12,9 +12,9 @@ from scipy.special import logsumexp
 
 from mcwdfa import CWFA, CWM, MCWDFA
 from mcwdfa._core import kernels
-from mcwdfa._data import Rows
-from mcwdfa._measuring import measure_columns
-from mcwdfa._source import ArraySource
+from mcwdfa._data.measuring import measure_columns
+from mcwdfa._data.rows import Rows
+from mcwdfa._data.source import ArraySource
 from mcwdfa._threads import Workers
 from mcwdfa.datasets import make_mcwdfa
 

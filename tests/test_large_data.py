@@ -18,7 +18,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, r2_score
 
-from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, _aecm, bootstrap, load
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap, load
+from mcwdfa._mixture import aecm as _aecm
 from mcwdfa.datasets import make_mcwdfa
 
 UNEVEN = (700, 0, 1, 1299, 0, 1000)

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
-from mcwdfa import CWFA, CWM, MCWDFA, GridEdgeWarning, ModelSearch, _family
+from mcwdfa import CWFA, CWM, MCWDFA, GridEdgeWarning, ModelSearch
+from mcwdfa._selection import family as _family
 from mcwdfa.datasets import make_mcwdfa
 
 

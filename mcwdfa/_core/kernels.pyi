@@ -2,9 +2,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._intervals import Laws
+from .._fitted.intervals import Laws
+from .._mixture.shrinkage import Shrinkage
 from .._records import Floats, Indices, Matrix, Moments, Regression
-from .._shrinkage import Shrinkage
 from .._structures.dense import Dense, Factors
 from .._structures.disjoint import Blocks, Disjoint
 

@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 
 from .. import _validation as check
-from .._data import Data, Result, Rows
+from .._data.rows import Data, Result, Rows
 from .._records import aligned
 from .._threads import Workers
 

@@ -8,13 +8,13 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .._columns import Columns
 from .._core import kernels
-from .._data import Rows
-from .._model import Model
+from .._data.columns import Columns
+from .._data.rows import Rows
+from .._data.source import ArraySource, Source
+from .._data.tracker import MomentTracker, Sums
+from .._mixture.model import Model
 from .._records import Floats, Parameters
-from .._source import ArraySource, Source
-from .._tracker import MomentTracker, Sums
 from .rows import DaskRows
 
 _FAN_IN = 32  # chunks' sums that one task adds up

@@ -7,8 +7,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from .._archive import Archive
-from .._columns import VARIANCE_FLOOR
 from .._core import kernels
+from .._data.columns import VARIANCE_FLOOR
 from .._records import Floats, Indices, Moments, PerComponent, Portable
 
 Record = TypeVar("Record", bound=PerComponent)

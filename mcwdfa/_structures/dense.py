@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._archive import POSITIVE, Archive
-from .._columns import Columns
 from .._core import kernels
+from .._data.columns import Columns
 from .._records import Floats, Moments, PerComponent
 from .base import FactorStructure
 from .disjoint import Disjoint

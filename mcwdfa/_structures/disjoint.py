@@ -8,8 +8,8 @@ import numpy as np
 
 from .._alignment import match_blocks
 from .._archive import POSITIVE, Archive
-from .._columns import Columns
 from .._core import kernels
+from .._data.columns import Columns
 from .._records import Floats, Indices, Moments, PerComponent
 from .._validation import check_codes, check_flag
 from .base import FactorStructure

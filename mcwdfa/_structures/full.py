@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._archive import POSITIVE, Archive
-from .._columns import VARIANCE_FLOOR
 from .._core import kernels
+from .._data.columns import VARIANCE_FLOOR
 from .._records import Floats, Indices, Moments, PerComponent
-from .._shrinkage import PENALTIES
 from .._spectrum import principal_variances
 from .base import Structure
+
+_PRIOR_ROWS = np.logspace(-12, 8, 61)  # the choices of κ
 
 
 @dataclass(slots=True)
@@ -44,7 +45,7 @@ class Full(Structure[Covariances]):
         scaled = covariances / np.sqrt(np.outer(variances, variances))
         n = np.maximum(moments.weights * independence, 2)[:, None]
         scatters = n * principal_variances(scaled, moments.weights)
-        kappa = PENALTIES[::2, None, None]
+        kappa = _PRIOR_ROWS[:, None, None]
         freedoms = kappa + 2 + np.arange(p)
         deviances = (
             (kappa + p + n) * np.log1p(scatters / kappa)

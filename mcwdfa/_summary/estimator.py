@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from .._derived import predictor_names, response_names
+from .._fitted.derived import predictor_names, response_names
 from .._structures.base import FactorStructure
 from .factors import FactorDescription
 from .notes import write_notes

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._derived import factor_effects, response_scales, standardised_factors
-from .._fit import Fit
+from .._fitted.derived import factor_effects, response_scales, standardised_factors
+from .._fitted.fit import Fit
 from .._records import Floats, Indices
 from .._structures.base import FactorStructure
 from .report import Table

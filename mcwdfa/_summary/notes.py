@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .._columns import VARIANCE_FLOOR
+from .._data.columns import VARIANCE_FLOOR
 from .._warnings import COLLAPSE, correlation_note
 from .factors import FactorDescription
 from .tables import Description

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._assessment import criteria_of
-from .._derived import cluster_means, response_scales
-from .._fit import Assignment, Fit
+from .._fitted.assessment import criteria_of
+from .._fitted.derived import cluster_means, response_scales
+from .._fitted.fit import Assignment, Fit
 from .._records import Floats
 from .report import Table
 

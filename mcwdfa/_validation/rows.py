@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from .._data import Data, Rows
+from .._data.rows import Data, Rows
 from .._records import Floats, Indices
 from .matrices import as_matrix, is_dask, template_of
 

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._data import Data, Rows
+from .._data.rows import Data, Rows
 
 
 def refuse_bad_values(rows: Data, suspect: int | None = None) -> NoReturn:

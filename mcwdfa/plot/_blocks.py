@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.optimize import linear_sum_assignment
 
-from .. import _derived as derived
-from .._columns import VARIANCE_FLOOR
+from .._data.columns import VARIANCE_FLOOR
+from .._fitted import derived
 from .._records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from .. import _derived as derived
+from .._fitted import derived
 from .._records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models

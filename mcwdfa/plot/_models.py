@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base import ClusterWeightedModel
-from .._derived import fitted_estimator
-from .._dfa import DisjointFactorAnalysis
+from .._estimators.base import ClusterWeightedModel
+from .._estimators.dfa import DisjointFactorAnalysis
+from .._estimators.search import ModelSearch
+from .._fitted.derived import fitted_estimator
 from .._records import Floats, Indices
-from .._search import ModelSearch
 from .._validation import check_integer
 
 Estimator = ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._search import ModelSearch
+from .._estimators.search import ModelSearch
 from . import _canvas as canvas
 from ._models import Estimator, fitted
 

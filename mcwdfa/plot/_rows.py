@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
-from .. import _derived as derived
 from .. import _validation as check
+from .._fitted import derived
 from .._records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models

@@ -1,0 +1,1 @@
+"""The bootstrap of a fitted model."""

@@ -1,0 +1,118 @@
+"""Refitting a model to one resample of its rows."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._alignment import order_by_shared_rows
+from .._data.rows import Rows
+from .._data.source import ArraySource
+from .._estimators.base import ClusterWeightedModel
+from .._estimators.dfa import DisjointFactorAnalysis
+from .._fitted.fit import Fit
+from .._fitting.stages import Settings, converge
+from .._fitting.tuning import Tuner
+from .._mixture.aecm import Run
+from .._mixture.model import Model
+from .._records import Floats, Indices
+from .._structures.base import FactorStructure
+from .._threads import Workers, single_threaded_blas
+
+_ATTRIBUTES = (
+    "coef_",
+    "intercept_",
+    "weights_",
+    "means_",
+    "mean_",
+    "loadings_",
+    "uniquenesses_",
+    "noise_covariances_",
+    "factor_correlations_",
+)
+_TOL = 1e-3  # in log-likelihood: about a twentieth of a standard error
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """What every resample needs. It can be sent to another process."""
+
+    estimator: ClusterWeightedModel | DisjointFactorAnalysis
+    model: Model
+    rows: Rows
+    components: Indices  # (n,) each row's, under the fitted model
+    settings: Settings
+    n_threads: int
+
+    @classmethod
+    def of(
+        cls,
+        estimator: ClusterWeightedModel | DisjointFactorAnalysis,
+        source: ArraySource,
+        n_threads: int,
+    ) -> Self:
+        """Prepare to resample the rows that an estimator was fitted to."""
+        fit = estimator._fit
+        # A model file does not keep the floors that dependent predictors were given.
+        model = Tuner(source, None, fit.model.n_components).guarded(fit.model)
+        settings = replace(estimator._settings(), tol=_TOL, brief=True)
+        return cls(estimator, model, source.rows, fit.components(source), settings, n_threads)
+
+    def estimate(self, seed: int) -> dict[str, Any] | str:
+        """Return one resample's attributes, matched to the estimator's, or why it has none."""
+        rng, reference = np.random.default_rng(seed), self.estimator._fit
+        rows, G = replace(self.rows, weights=self._draw_weights(rng)), reference.model.n_components
+        with Workers(self.n_threads) as workers, single_threaded_blas():
+            source = ArraySource(rows, reference.columns, workers)
+            run = Run(self.model, source)
+            run.start_from_parameters(reference.parameters)
+            # The penalties stay, since a resample's repeated rows would argue for none. The pooled
+            # slopes do not: a component that is shrunk hard has only their variance.
+            if (shrinkage := self.model.shrinkage) is not None:
+                run.change_model(replace(self.model, shrinkage=shrinkage.retargeted(run.moments)))
+            converged = converge(run, self.settings, rng)
+            # Nothing else of a fit is read, and some of it takes long to work out.
+            fit = replace(reference, model=run.model, parameters=run.parameters)
+            if run.is_collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
+                return "collapsed"
+            if not converged:
+                return "unconverged"
+            order = order_by_shared_rows(self.components, fit.components(source), rows, G)
+            parameters = fit.parameters.take(order)
+            parameters.covariance = fit.model.structure.canonical(parameters.covariance)
+            return self._attributes(replace(fit, parameters=parameters))
+
+    def _draw_weights(self, rng: np.random.Generator) -> Floats:
+        """Return how often each row is drawn, when a row of weight k is k rows."""
+        total, weights = self.rows.total_weight, self.rows.weights
+        if weights is None:
+            n = len(self.rows.X)
+            return np.bincount(rng.integers(n, size=n), minlength=n).astype(float)
+        n_draws = min(max(round(total), 1), 2**62)
+        counts, present = np.zeros(len(weights)), weights > 0
+        counts[present] = rng.multinomial(n_draws, weights[present] / total)
+        return counts * (total / n_draws)
+
+    def _attributes(self, fit: Fit) -> dict[str, Any]:
+        refitted = vars(copy(self.estimator)._publish_fit(fit))
+        values = {name: refitted[name] for name in _ATTRIBUTES if name in refitted}
+        structure = fit.model.structure
+        if isinstance(structure, FactorStructure):
+            reference = self.estimator._fit.parameters.covariance
+            turn = structure.alignment(reference, fit.parameters.covariance)
+            if isinstance(self.estimator, DisjointFactorAnalysis):  # it has no axis of components
+                turn = turn[0]
+            values["loadings_"] = values["loadings_"] @ turn
+            if "factor_correlations_" in values:
+                values["factor_correlations_"] = turn.mT @ values["factor_correlations_"] @ turn
+            if "partition_" in refitted:
+                found = refitted["partition_"]
+                renumbered = np.take_along_axis(np.abs(turn).argmax(axis=-1), found, axis=-1)
+                values["partition_"] = np.where(found < 0, -1, renumbered)
+        return values
+
+
+def _n_exact_responses(fit: Fit) -> int:
+    """Count noise variances at zero. A resample gains some if it has too few distinct rows."""
+    return 0 if fit.parameters.regression is None else int(fit.regression.n_floored.max())

@@ -1,0 +1,1 @@
+"""The user's rows, and passes over them."""

@@ -1,0 +1,133 @@
+"""One look at the columns before a fit: bad values, units, constants, repeats and floors."""
+
+import numpy as np
+
+from .._core import kernels
+from .._records import Floats, Indices
+from .._threads import Workers
+from .._validation import refuse_bad_values, refuse_extreme_values
+from .columns import VARIANCE_FLOOR, Columns
+from .rows import Data, Rows
+
+# A column is discrete if it has at most this many values, this many standard deviations apart, and
+# they repeat.
+_MAX_LEVELS = 32
+_LEAST_STEP = 0.1
+# Variances of columns that spread over less, or over more than the inverse, are not doubles.
+_LEAST_SPREAD = 1e-140
+
+
+def measure_columns(rows: Data, workers: Workers) -> Columns:
+    """Find the columns' means, scales and floors in one pass, which also finds bad values."""
+    preview = rows.preview
+    first = 0 if preview.weights is None else int(np.argmax(preview.weights > 0))
+    origin = np.concatenate([array[first] for array in preview.matrices], dtype=float)
+
+    def summarise(chunk: Rows, _: int) -> tuple[Floats, Floats]:
+        table = kernels.Table(chunk.matrices, origin, np.ones_like(origin), chunk.weights)
+        summary, levels = np.empty((4, table.width)), np.empty((len(origin), _MAX_LEVELS))
+        kernels.summarise_columns(table, summary)
+        kernels.collect_levels(table, levels)
+        return summary[:, : len(origin) + 1], levels  # the last column is all ones
+
+    parts, levels = zip(*rows.map(summarise, workers), strict=True)
+    summaries = np.array(parts)
+    spread = summaries[:, 3, :-1].max(axis=0)
+    with np.errstate(all="ignore"):
+        offset, square = summaries[:, :2, :-1].sum(axis=0) / rows.total_weight
+        constant = spread <= 4 * np.finfo(float).eps * np.abs(origin)
+        in_range = constant | ((spread > _LEAST_SPREAD) & (spread < 1 / _LEAST_SPREAD))
+    if not (in_range & np.isfinite(square)).all():
+        refuse_bad_values(rows, int(np.argmin(in_range & np.isfinite(square))))
+
+    p = rows.X.shape[1]
+    if constant[:p].all():
+        samples = "1 sample" if rows.n_rows == 1 else f"{rows.n_rows} samples"
+        raise ValueError(f"Every column of X is constant over its {samples}: one must vary.")
+    centre = np.where(constant, origin, origin + offset)
+    # Under very uneven weights the difference could round to nothing.
+    scale = np.where(constant, 1.0, np.sqrt(np.maximum(square - offset**2, 1e-16 * square)))
+    floors = _variance_floors(np.hstack(levels), scale, rows.total_weight)
+    hashed = summaries[:, 2].sum(axis=0)
+    fingerprints = np.abs(hashed[:p] - hashed[-1] * offset[:p]) / scale[:p] / np.sqrt(rows.n_rows)
+    originals, gains = _find_originals(
+        rows, centre, scale, fingerprints, np.flatnonzero(~constant[:p])
+    )
+    kept = np.flatnonzero(originals == np.arange(p))
+    used = np.concatenate([kept, np.arange(p, len(origin))])
+    return Columns(
+        kept=kept,
+        origins=np.where(constant[:p], -1, kept.searchsorted(originals)),
+        gains=gains,
+        predictor_means=centre[:p],
+        centre=centre[used],
+        scale=scale[used],
+        floors=floors[used],
+        labels=rows.predictor_names,
+    )
+
+
+def _find_originals(
+    rows: Data, centre: Floats, scale: Floats, fingerprints: Floats, varying: Indices
+) -> tuple[Indices, Floats]:
+    """Return the first column that each predictor repeats in any units, and its signed scale.
+
+    A repeat would earn ½ log(1 / floor) for every row, and wreck both clusterings.
+    """
+    p = len(fingerprints)
+    originals, gains = np.full(p, -1), np.zeros(p)
+    originals[varying], gains[varying] = varying, scale[varying]
+    order = varying[fingerprints[varying].argsort()]
+    close = np.diff(fingerprints[order]) < 3 * np.sqrt(VARIANCE_FLOOR)
+    if not close.any():
+        return originals, gains
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
+    groups = [np.sort(order[first : last + 1]) for first, last in edges]
+
+    def multiply(chunk: Rows, _: int) -> list[Floats]:
+        weights = 1 if chunk.weights is None else chunk.weights
+        blocks = ((chunk.X[:, group] - centre[group]) / scale[group] for group in groups)
+        return [z.T * weights @ z for z in blocks]
+
+    for suspects, *parts in zip(groups, *rows.map(multiply), strict=True):
+        products = np.sum(parts, axis=0)
+        norms = np.sqrt(products.diagonal())
+        correlations = products / norms / norms[:, None]
+        earliest = (1 - correlations**2 < VARIANCE_FLOOR).argmax(axis=1)
+        earliest = earliest[earliest]
+        originals[suspects] = suspects[earliest]
+        gains[suspects] *= np.sign(correlations[np.arange(len(suspects)), earliest])
+    _refuse_false_repeats(rows, centre[:p], gains, originals)
+    return originals, gains
+
+
+def _refuse_false_repeats(rows: Data, centre: Floats, gains: Floats, originals: Indices) -> None:
+    """Refuse columns that look alike only because shared extreme values dwarf all the others."""
+    repeats = np.flatnonzero((originals >= 0) & (originals != np.arange(len(originals))))
+    some = rows.preview.take(slice(None, None, 1 + rows.preview.n_rows // 256))
+    X = some.X if some.weights is None else some.X[some.weights > 0]
+    if len(X) < 2:
+        return
+    first, second = (
+        np.diff((X[:, j] - centre[j]) / gains[j], axis=0) for j in (originals[repeats], repeats)
+    )
+    usual_step = np.median(np.abs(first), axis=0)
+    unlike = np.median(np.abs(first - second), axis=0) > 0.1 * usual_step + 1e-14
+    if unlike.any():
+        j = repeats[unlike.argmax()]
+        refuse_extreme_values(rows, originals[j], j)
+
+
+def _variance_floors(levels: Floats, scale: Floats, n_rows: float) -> Floats:
+    """Floor a discrete column at the variance of rounding to its step: step² / 12."""
+    floors = np.full(len(scale), VARIANCE_FLOOR)
+    few = np.flatnonzero(levels[:, 0] != np.inf)  # most columns show themselves in the first chunk
+    if len(few):
+        with np.errstate(invalid="ignore"):
+            gaps = np.diff(np.sort(levels[few]))
+        counts = 1 + np.count_nonzero(gaps > 0, axis=1)
+        steps = np.where(gaps > 0, gaps, np.inf).min(axis=1) / scale[few]
+        discrete = (counts <= min(_MAX_LEVELS, n_rows / 3)) & (steps >= _LEAST_STEP)
+        discrete &= (counts > 1) & ~np.isinf(levels[few]).any(axis=1)
+        floors[few[discrete]] = steps[discrete] ** 2 / 12
+    return floors

@@ -1,0 +1,173 @@
+"""Passes over the data: parameters go in, and moments or per-row results come out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from math import isclose
+from typing import Any
+
+import numpy as np
+
+from .._core import kernels
+from .._records import Floats, Moments
+from .._threads import Workers, split_rows
+from .._validation import refuse_bad_values
+from .columns import Columns
+from .rows import Data, Result, Rows
+from .tracker import ArrayTracker, MomentTracker
+
+# How many responsibilities a run remembers: these few always, and more if that saves enough work.
+_FEW_CELLS, _MOST_CELLS = 2**20, 2**25
+
+
+def open_source(rows: Data, columns: Columns, workers: Workers) -> "Source":
+    """Return the kind of source that reads these rows."""
+    if isinstance(rows, Rows):
+        return ArraySource(rows, columns, workers)
+    from .._dask.source import DaskSource  # Dask is optional
+
+    return DaskSource(rows, columns, workers)
+
+
+class Source(ABC):
+    """Rows as the model sees them: standardised, and without the columns that it leaves out."""
+
+    def __init__(self, rows: Data, columns: Columns, workers: Workers) -> None:
+        self.rows, self.columns, self.workers = rows, columns, workers
+        self.n_columns = columns.n_predictors if rows.Y is None else len(columns.scale)
+
+    @abstractmethod
+    def tracker(self, n_components: int) -> MomentTracker:
+        """Return empty moments that passes over these rows can fill and keep current."""
+
+    @abstractmethod
+    def per_row(self, task: Callable[["ArraySource"], Any]) -> Any:
+        """Return the array that a task makes of the rows; a lazy one, if they are lazy."""
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.rows.n_rows
+
+    @property
+    def total_weight(self) -> float:
+        """The number of rows, counting each as often as its weight says."""
+        return self.rows.total_weight
+
+    def work_per_row(self, n_components: int) -> int:
+        """Return roughly how many multiplications a row adds to an iteration."""
+        return self.n_columns * (8 * n_components + self.n_columns // 2)
+
+    def map(self, task: Callable[["ArraySource"], Result]) -> list[Result]:
+        """Return a task's result for each chunk of the rows."""
+        columns = self.columns
+        return self.rows.map(lambda rows, _: task(ArraySource.alone(rows, columns)), self.workers)
+
+    def subsample(self, size: int, rng: np.random.Generator) -> "ArraySource":
+        """Return about `size` random rows, or all of them if there are not many more."""
+        return self.over(self.rows.sample(size, rng, self.workers))
+
+    def is_all_of(self, other: "Source") -> bool:
+        """Return whether this sample of another source has left none of its rows out."""
+        return isclose(self.total_weight, other.total_weight, rel_tol=1e-12)
+
+    def over(self, rows: Rows) -> "ArraySource":
+        """Return a source of other rows, in the same units."""
+        return ArraySource(rows, self.columns, self.workers)
+
+    def distinct_row_weights(self, enough: int) -> Floats:
+        """Return each distinct row's summed weight, or stop reading once there are enough."""
+        rows, size = self.rows.preview, enough + 8
+        while True:
+            head = rows.take(slice(size))
+            keys = np.concatenate(head.map(lambda chunk, _: self._row_keys(chunk)))
+            weights = np.bincount(np.unique(keys, return_inverse=True)[1], head.weights)
+            if np.count_nonzero(weights) >= enough or size >= rows.n_rows:
+                return weights[weights > 0].astype(float)
+            size *= 4
+
+    def _row_keys(self, rows: Rows) -> Floats:
+        """Equal rows have equal keys, and others all but never do."""
+        points = self.columns.standardise(rows)
+        return (points * np.cos(np.arange(points.shape[1]))).sum(axis=1)
+
+    @cached_property
+    def pooled_moments(self) -> Moments:
+        """The moments of all the rows, as one component."""
+        tracker = self.tracker(1)
+        tracker.assign(None)
+        return tracker.moments
+
+
+class ArraySource(Source):
+    """Rows in arrays or memory maps, read in place and standardised on the way."""
+
+    rows: Rows
+
+    def __init__(self, rows: Rows, columns: Columns, workers: Workers) -> None:
+        super().__init__(rows, columns, workers)
+        self.table = columns.table(rows)
+
+    @classmethod
+    def alone(cls, rows: Rows, columns: Columns) -> "ArraySource":
+        """Return a source for the calling thread alone, which is already one of several."""
+        return cls(rows, columns, Workers(1))
+
+    def tracker(self, n_components: int, remember: bool | None = None) -> MomentTracker:
+        """Return empty moments that passes over these rows can fill and keep current."""
+        G, d = n_components, self.n_columns
+        if remember is None:
+            remember = self.n_rows * G <= (_MOST_CELLS if d >= 4 * G else _FEW_CELLS)
+        chunks = split_rows(self.n_rows, self.work_per_row(G), 3 * G * d // 2)
+        return ArrayTracker(self.table, chunks, G, remember, self.workers)
+
+    def per_row(self, task: Callable[["ArraySource"], Any]) -> Any:
+        """Return the array that a task makes of the rows."""
+        return task(self)
+
+    def subsample(self, size: int, rng: np.random.Generator) -> "ArraySource":
+        """Return about `size` random rows, or this source if it has not many more."""
+        return self if self.n_rows < 2 * size else super().subsample(size, rng)
+
+    def distinct(self) -> "ArraySource":
+        """Return each distinct row once, with its summed weight, in an order set by the values."""
+        rows = self.rows
+        keys = self._row_keys(rows) + (0 if rows.labels is None else np.pi * rows.labels)
+        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+        weights = np.bincount(copies, rows.weights).astype(float)
+        return self.over(replace(rows.take(firsts[weights > 0]), weights=weights[weights > 0]))
+
+    def score(self, mixture: "kernels.Mixture", **outputs: Any) -> None:
+        """Fill arrays with each row's results: see ``kernels.score_rows``."""
+        self.for_each_chunk(partial(kernels.score_rows, **outputs), mixture)
+
+    def responsibilities(self, mixture: "kernels.Mixture", **outputs: Any) -> Floats:
+        """Return the rows' responsibilities, (n, G), and fill any other outputs of `score`."""
+        out = np.empty((self.n_rows, mixture.n_components))
+        self.score(mixture, responsibilities=out, **outputs)
+        return out
+
+    def mix_linear(
+        self, mixture: "kernels.Mixture", slopes: Floats, intercepts: Floats, hard: bool = False
+    ) -> Floats:
+        """Return each row's average of the components' affine functions of x, (n, K)."""
+        out = np.empty((self.n_rows, slopes.shape[1]))
+        self.for_each_chunk(
+            partial(kernels.mix_linear, slopes=slopes, intercepts=intercepts, hard=hard, out=out),
+            mixture,
+        )
+        return out
+
+    def for_each_chunk(self, kernel: Callable[..., bool], mixture: "kernels.Mixture") -> None:
+        """Run a kernel of ``scoring.pxi`` or its like on all the rows, and refuse bad values."""
+        unread = self.columns.left_out  # the kernels check only the columns that they read
+
+        def is_finite(chunk: tuple[int, int]) -> bool:
+            if len(unread) and not np.isfinite(self.rows.X[slice(*chunk), unread]).all():
+                return False
+            return kernel(self.table, mixture, *chunk)
+
+        chunks = split_rows(self.n_rows, 10 * mixture.n_components * self.n_columns)
+        if not all(self.workers.map(is_finite, chunks)):
+            refuse_bad_values(self.rows)

@@ -1,0 +1,1 @@
+"""A fitted mixture, and what can be read from it."""

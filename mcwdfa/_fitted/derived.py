@@ -1,0 +1,59 @@
+"""What attributes, tables and plots read from a fit, worked out in one place."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._records import Floats
+from .fit import Fit
+
+
+def fitted_estimator(model: Any) -> Any:
+    """Return a fitted estimator as it is, and a fitted search's winner."""
+    check_is_fitted(model)
+    return getattr(model, "best_estimator_", model)
+
+
+def predictor_names(estimator: Any) -> list[str]:
+    """Return the predictors' names, or x0, x1 and so on."""
+    return _names(getattr(estimator, "feature_names_in_", None), "x", estimator.n_features_in_)
+
+
+def response_names(estimator: Any) -> list[str]:
+    """Return the responses' names, or y0, y1 and so on."""
+    count = len(estimator._fit.columns.noise_floors)
+    return _names(getattr(estimator, "target_names_in_", None), "y", count)
+
+
+def _names(given: Any, prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{j}" for j in range(count)] if given is None else list(map(str, given))
+
+
+def response_scales(fit: Fit) -> Floats:
+    """Return the responses' standard deviations over all the training rows, (M,)."""
+    return fit.columns.scale[fit.columns.n_predictors :]
+
+
+def cluster_means(fit: Fit) -> tuple[Floats, Floats]:
+    """Return the means of the user's predictors, (G, p), and responses, (G, M), in their units."""
+    columns, means, p = fit.columns, fit.parameters.means, fit.columns.n_predictors
+    return (
+        columns.predictor_means + columns.unstandardise(means[:, :p]),
+        columns.centre[p:] + response_scales(fit) * means[:, p:],
+    )
+
+
+def standardised_factors(fit: Fit) -> tuple[Floats, Floats]:
+    """Return loadings, (G, p, Q), and uniquenesses, (G, p), for unit variances in each cluster."""
+    loadings, uniquenesses, correlations = fit.factors()
+    variances = np.vecdot(loadings @ correlations, loadings) + uniquenesses
+    variances[variances == 0] = 1
+    return loadings / np.sqrt(variances)[:, :, None], uniquenesses / variances
+
+
+def factor_effects(fit: Fit) -> Floats:
+    """Return each factor's effect on each response, (G, Q, M), both in standard deviations."""
+    columns = fit.columns
+    loadings = fit.factors()[0][:, columns.kept] / columns.scale[: columns.n_predictors, None]
+    return (fit.regression.slopes @ loadings).mT

@@ -1,0 +1,44 @@
+"""Refusing, before any work, problems that are too large for memory or too small for a model."""
+
+import os
+import resource
+
+from .._data.rows import Data
+from .._data.source import Source
+from .._mixture.model import Model
+
+
+def check_memory(rows: Data, n_components: int) -> None:
+    """Refuse a problem whose d × d matrices cannot fit."""
+    d, G = rows.n_columns, min(n_components, rows.n_rows)
+    needed = 8 * d**2 * (4 * G + 3)  # moments, their sums in two runs at once, and scratch
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit != resource.RLIM_INFINITY:
+        available = min(available, limit)
+    if needed > available:
+        raise ValueError(
+            f"The moments of {d:,} columns need about {needed / 1e9:,.1f} GB of memory with "
+            f"n_components={n_components}, but there is {available / 1e9:,.1f} GB. "
+            "Use fewer predictors or components."
+        )
+
+
+def check_enough_rows(model: Model, source: Source, alpha: float | None) -> None:
+    """Refuse more components than distinct rows, and likelihoods that cannot be bounded."""
+    G, M = model.n_components, len(model.noise_floors)
+    n_distinct = len(source.distinct_row_weights(G)) if G > 1 else 1
+    if n_distinct < G:
+        raise ValueError(
+            f"n_components is {G}, but must be from 1 to the number of distinct rows, {n_distinct}."
+        )
+    if M == 0 or alpha != 0 or source.total_weight > G * source.n_columns:
+        return
+    rank = model.pooled_rank(source.pooled_moments)
+    if source.total_weight <= G * (rank + M):
+        raise ValueError(
+            f"With alpha=0 each component needs more than {rank + M} rows (the predictors' rank, "
+            f"{rank}, plus {M} responses), or its likelihood is unbounded; there are "
+            f"{source.total_weight:g} rows for n_components={G}. "
+            'Use alpha="auto", or fewer components or predictors.'
+        )

@@ -1,0 +1,111 @@
+"""When and on what the penalties are chosen during a fit."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from .._data.columns import VARIANCE_FLOOR
+from .._data.source import Source
+from .._mixture.aecm import Run
+from .._mixture.model import Model
+from .._mixture.shrinkage import Shrinkage, shrink_components, shrink_pooled
+from .._records import Floats, Indices, Moments
+
+_MAX_ROUNDS = 5
+_SETTLING_TOL = 0.05
+_SETTLED = 0.3  # the largest move of a mean or a deviation in one round, in standard errors
+
+
+class Tuner:
+    """Gives models their penalties for one data source. An `alpha` of None lets the data choose."""
+
+    def __init__(self, source: Source, alpha: float | None, n_components: int) -> None:
+        self.source, self.alpha, self.n_components = source, alpha, n_components
+        self._pooled: Shrinkage | None = None
+
+    @cached_property
+    def independence(self) -> float:
+        """The share of the rows' weight that is not repetition, where that could mislead.
+
+        Slopes that can pass through every distinct row would take the repeats for proof that
+        there is no noise. With many distinct rows they cannot, and repeats are real evidence.
+        """
+        enough = 4 * self.n_components * self.source.n_columns
+        weights = self.source.distinct_row_weights(enough)
+        return 1.0 if len(weights) >= enough else min(1.0, weights.sum() / (weights @ weights))
+
+    @cached_property
+    def _dependent(self) -> Indices:
+        """One predictor for each exact linear dependency that there are enough rows to prove."""
+        p, pooled = self.source.columns.n_predictors, self.source.pooled_moments
+        _, pivots, rank, _ = dpstrf(pooled.covariances[0, :p, :p], tol=VARIANCE_FLOOR)
+        proven = rank + 2 < self.source.total_weight * self.independence
+        return pivots[rank if proven else p :] - 1
+
+    def guarded(self, model: Model) -> Model:
+        """Return the model, made safe against predictors that others determine exactly."""
+        return replace(model, structure=model.structure.guarded(lambda: self._dependent))
+
+    def for_search(self, model: Model, sample: Source) -> Model:
+        """Return the model under one penalty toward zero, by which starts can be compared."""
+        G, p, model = model.n_components, sample.columns.n_predictors, self.guarded(model)
+        if self.alpha is not None:
+            model = self._fixed(model, self.alpha)
+        else:
+            pooled = sample.pooled_moments
+            each = replace(pooled, weights=pooled.weights / G)
+            model = replace(model, structure=model.structure.shrunk(each, None, self.independence))
+            penalty = 1.0
+            if sample.is_all_of(self.source):
+                # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
+                penalties = self._pooled_ridge(pooled).target_penalties
+                assert penalties is not None
+                penalty = min(penalties.min(), p / self.independence)
+            model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
+        if not sample.is_all_of(self.source) and sample.n_rows < 4 * G * sample.n_columns:
+            return model.with_slopes_halved(sample.total_weight)
+        return model
+
+    def settle(self, run: Run, max_steps: int) -> None:
+        """Give the run its final objective, iterating until the penalties suit the components."""
+        run.change_model(self.guarded(run.model))
+        if self.alpha is not None:
+            run.change_model(self._fixed(run.model, self.alpha))
+            return
+        run.change_model(self._tuned(run.model, run.moments))
+        for _ in range(_MAX_ROUNDS if self.n_components > 1 else 0):
+            means, sds = _locations(run.moments)
+            run.climb(max_steps, _SETTLING_TOL)
+            max_steps -= len(run.history)
+            new_means, new_sds = _locations(run.moments)
+            moved = (np.abs(new_means - means) + np.abs(new_sds - sds)) / new_sds
+            if (moved.max(axis=1) * np.sqrt(run.moments.weights)).max() < _SETTLED:
+                run.change_model(run.model)
+                break
+            run.change_model(self._tuned(run.model, run.moments))
+
+    def _fixed(self, model: Model, alpha: float) -> Model:
+        return replace(
+            model,
+            structure=model.structure.shrunk(None, alpha, 1.0),
+            shrinkage=Shrinkage.ridge(alpha, model.n_components),
+        )
+
+    def _tuned(self, model: Model, moments: Moments) -> Model:
+        pooled = self._pooled or self._pooled_ridge(moments.pooled())
+        return replace(
+            model,
+            structure=model.structure.shrunk(moments, None, self.independence),
+            shrinkage=shrink_components(pooled, moments, self.source.workers),
+        )
+
+    def _pooled_ridge(self, pooled: Moments) -> Shrinkage:
+        self._pooled = shrink_pooled(pooled, self.source.columns.n_predictors, self.independence)
+        return self._pooled
+
+
+def _locations(moments: Moments) -> tuple[Floats, Floats]:
+    variances = moments.covariances.diagonal(axis1=1, axis2=2)
+    return moments.means.copy(), np.sqrt(variances + VARIANCE_FLOOR)

@@ -1,0 +1,1 @@
+"""Fitting a grid of models, and choosing among them."""
