@@ -38,15 +38,10 @@ def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) ->
         message = (
             f"The fit had not converged after max_iter={settings.max_iter} iterations. "
             "Raise max_iter or tol."
-            if is_cluster_weighted(fit)
+            if fit.is_cluster_weighted
             else f"The fit had not converged after {settings.max_iter} iterations."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-
-
-def is_cluster_weighted(fit: Fit) -> bool:
-    """Return whether the fit's estimator has clusters, slopes, `max_iter` and a search."""
-    return fit.parameters.regression is not None
 
 
 def correlation_note(fit: Fit) -> str | None:
@@ -57,7 +52,7 @@ def correlation_note(fit: Fit) -> str | None:
         "The model takes its factors to be independent, but their scores correlate by up to "
         f"{correlation:.2f}"
     )
-    if not is_cluster_weighted(fit):
+    if not fit.is_cluster_weighted:
         return f"{finding}. Use correlated=True."
     return (
         f"{finding} within a cluster. Extra clusters may then only absorb that correlation. "

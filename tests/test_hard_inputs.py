@@ -345,3 +345,13 @@ def test_hardly_more_rows_than_components(estimator, n):
     assert np.isfinite(
         estimator.set_params(random_state=0).fit(X, rng.normal(size=n)).predict(X)
     ).all()
+
+
+@pytest.mark.parametrize("estimator", [MCWDFA, CWFA])
+def test_units_at_both_ends_of_the_range(estimator):
+    X, Y, _ = make_mcwdfa(300, 6, 2, 2, 2, separation=6, random_state=0)
+    units = np.array([1e-100, 1e100, 1, 1, 1, 1])
+    plain, scaled = (estimator(2, 2, random_state=0).fit(each, Y) for each in (X, X * units))
+    assert_allclose(scaled.predict(X * units), plain.predict(X), atol=1e-3)
+    with pytest.raises(ValueError, match="too much for one isotropic variance"):
+        scaled.set_params(model=scaled.model[:-1] + "C").fit(X * units, Y)

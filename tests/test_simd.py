@@ -30,7 +30,7 @@ def test_other_levels_pass_the_kernel_tests(level, tmp_path):
     assert f"kernels: {level} " in config.stdout
     tests = (
         TESTS / "test_kernels.py",
-        f"{TESTS}/test_intervals.py::test_spreads_equal_dense_algebra",
+        f"{TESTS}/test_predictive.py::test_spreads_equal_dense_algebra",
     )
     result = python("-m", "pytest", *tests, cwd=tmp_path, MCWDFA_SIMD=level)
     assert result.returncode == 0, result.stdout

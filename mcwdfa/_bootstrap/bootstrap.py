@@ -17,7 +17,6 @@ from .._fitted.derived import fitted_estimator
 from .._fitted.fit import Fit
 from .._jobs import Jobs, check_n_jobs
 from .._threads import single_threaded_blas
-from .._warnings import is_cluster_weighted
 from .resampling import Resampler
 from .result import BootstrapResult, summarise_resamples
 
@@ -140,7 +139,7 @@ def _drop_failures(estimates: list[dict[str, Any] | str], fit: Fit) -> list[dict
     if len(usable) == len(estimates):
         return usable
     causes = [
-        f"{count} {account} ({advice})" if is_cluster_weighted(fit) else f"{count} {account}"
+        f"{count} {account} ({advice})" if fit.is_cluster_weighted else f"{count} {account}"
         for failure, (account, advice) in _FAILURES.items()
         if (count := estimates.count(failure))
     ]

@@ -2,11 +2,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._fitted.intervals import Laws
+from .._fitted.predictive import Laws
 from .._mixture.shrinkage import Shrinkage
 from .._records import Floats, Indices, Matrix, Moments, Regression
-from .._structures.dense import Dense, Factors
 from .._structures.disjoint import Blocks, Disjoint
+from .._structures.ordinary import Factors, Ordinary
 
 class Table:
     n_rows: int
@@ -95,7 +95,7 @@ class FactorDensity(Density):
     def __init__(self, means: Floats, factors: Factors) -> None: ...
 
 def refine_factors(
-    structure: Dense,
+    structure: Ordinary,
     moments: Moments,
     factors: Factors,
     max_steps: int,

@@ -41,7 +41,7 @@ cdef inline vec normal_cdf(vec x, vec bell) noexcept nogil:
 cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) noexcept nogil:
     """The quantile of side · y, by Newton's method inside the components' own quantiles."""
     cdef vec zero = splat(0.0), low = splat(INFINITY), high = -low, y = zero, total = zero
-    cdef vec share, own, bell, mass, density, guess, usable, moving
+    cdef vec share, own, bell, mass, density, usable, moving, step, narrowest = low
     cdef Py_ssize_t g, _
     for g in range(parts.G):
         share = load(parts.shares + g * TILE)
@@ -49,6 +49,8 @@ cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) 
         low = if_less(zero, share, if_less(own, low, own, low), low)
         high = if_less(zero, share, if_less(own, high, high, own), high)
         y, total = y + share * own, total + share
+        own = load(parts.scales + g * LANES)
+        narrowest = if_less(zero, share, if_less(own, narrowest, own, narrowest), narrowest)
     # Each lane stops by itself, so that a row's result owes nothing to its neighbours.
     y, moving = y / total, if_less(low, high, splat(1.0), zero)
     for _ in range(MAX_NEWTON_STEPS):
@@ -63,11 +65,13 @@ cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) 
             density += share * bell * load(parts.precisions + g * LANES)
         mass -= tail
         low, high = if_less(zero, mass, low, y), if_less(zero, mass, y, high)
-        guess = y - mass * sqrt(2 * M_PI) / density
-        usable = if_less(low, guess, if_less(guess, high, splat(1.0), zero), zero)
+        step = mass * sqrt(2 * M_PI) / density
+        # y is one end of the bracket. Longer steps could swing from end to end for ever.
+        usable = if_less(step * step, 0.25 * (high - low) * (high - low), splat(1.0), zero)
         moving *= if_less(splat((1e-10 * tail) ** 2), mass * mass, splat(1.0), zero)
-        y = if_less(zero, moving, if_less(zero, usable, guess, (low + high) * 0.5), y)
-        moving *= if_less(mass * mass, splat((1e-6 * tail) ** 2), 1.0 - usable, splat(1.0))
+        y = if_less(zero, moving, if_less(zero, usable, y - step, (low + high) * 0.5), y)
+        # A short step needs no check. A small excess would not do: between components it is flat.
+        moving *= if_less(step * step, 1e-11 * narrowest * narrowest, 1.0 - usable, splat(1.0))
     return y
 
 
@@ -96,7 +100,7 @@ def predict_spread(
 
     The distances of `leverages` are r' V_g r. Returns what the kernels of scoring.pxi do.
     """
-    cdef Py_ssize_t end, g, k, m, r, v, G = mixture.n_components, n_ends = 2 if tail else 1
+    cdef Py_ssize_t count, end, g, k, m, r, v, G = mixture.n_components, n_ends = 2 if tail else 1
     cdef Py_ssize_t M = extent(laws.slopes, 1), p = mixture.predictors.n_columns
     if leverages.n_components != G or leverages.n_columns != p:
         raise ValueError("The leverages do not match the mixture.")
@@ -114,7 +118,7 @@ def predict_spread(
     cdef double* answers = lines + 3 * G * LANES
     cdef Parts parts = Parts(G, NULL, lines, lines + G * LANES, lines + 2 * G * LANES)
     cdef double side, z = ndtri(tail)
-    cdef vec scale
+    cdef vec scale, share
     cdef bint finite = True
     with nogil:
         while table.advance(tile, stop, False, True):
@@ -125,8 +129,10 @@ def predict_spread(
             for k in range(G * VECTORS):
                 store(widths + k * LANES, splat(1 + 1 / sizes[k // VECTORS]))
             leverages.add_distances(tile.columns, widths, scratch)
-            for k in range(G * VECTORS):
-                store(widths + k * LANES, vector_sqrt(load(widths + k * LANES)))
+            for k in range(G * VECTORS):  # a component without a share may have overflowed
+                share = load(posterior.responsibilities + k * LANES)
+                scale = vector_sqrt(load(widths + k * LANES))
+                store(widths + k * LANES, if_less(splat(0.0), share, scale, splat(1.0)))
             for k in range(round_up(tile.count, LANES) // LANES * M):
                 v, m = k // M * LANES, k % M
                 parts.shares = posterior.responsibilities + v
@@ -141,6 +147,8 @@ def predict_spread(
                         store(answers, side * lower_quantile(&parts, tail, z, side))
                     else:
                         store(answers, standard_deviation(&parts))
-                    for r in range(min(<Py_ssize_t>LANES, tile.count - v)):
+                    count = min(<Py_ssize_t>LANES, tile.count - v)
+                    finite &= all_finite(answers, count)
+                    for r in range(count):
                         results[((tile.first + v + r) * n_ends + end) * M + m] = answers[r]
     return finite

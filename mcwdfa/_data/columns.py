@@ -13,6 +13,7 @@ from .rows import Rows
 # The least variance that a fit may reach, as a share of the column's own. Clusters 10,000 standard
 # deviations apart stay well above it.
 VARIANCE_FLOOR = 1e-10
+_MOST_RATIO = 1e140  # of two predictors' units, if its square is to be a double
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Columns(Portable):
     centre: Floats  # (d,)
     scale: Floats  # (d,)
     floors: Floats  # (d,) the least variances, in standardised units
-    labels: list[str] | None = None  # a frame's, as text; scikit-learn keeps only true strings
+    predictor_names: list[str] | None = None  # as text; scikit-learn keeps only true strings
 
     @property
     def n_predictors(self) -> int:
@@ -38,6 +39,11 @@ class Columns(Portable):
     def noise_floors(self) -> Floats:
         """The responses' least variances."""
         return self.floors[self.n_predictors :]
+
+    @property
+    def response_scales(self) -> Floats:
+        """The responses' standard deviations over all the training rows."""
+        return self.scale[self.n_predictors :]
 
     def check_n_factors(self, n_factors: int) -> None:
         """Refuse more factors than predictors."""
@@ -51,7 +57,13 @@ class Columns(Portable):
     def uniqueness_limits(self, isotropic: bool) -> tuple[Floats, Floats]:
         """Return the uniquenesses' floors, and the standardised form of an isotropic Ψ."""
         scale = self.scale[: self.n_predictors]
-        shape = (scale.max() / scale) ** 2
+        ratios = scale.max() / scale
+        if isotropic and ratios.max() > _MOST_RATIO:
+            raise ValueError(
+                f"The predictors' units differ by a factor of {ratios.max():.0e}, too much for "
+                "one isotropic variance. Rescale them, or use a model that is not isotropic."
+            )
+        shape = np.minimum(ratios, _MOST_RATIO) ** 2
         floors = self.floors[: self.n_predictors]
         return (floors / shape).max() * shape if isotropic else floors, shape
 

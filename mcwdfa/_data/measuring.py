@@ -63,7 +63,7 @@ def measure_columns(rows: Data, workers: Workers) -> Columns:
         centre=centre[used],
         scale=scale[used],
         floors=floors[used],
-        labels=rows.predictor_names,
+        predictor_names=rows.predictor_names,
     )
 
 

@@ -98,6 +98,11 @@ class Rows(Data, Portable):
         """X, and Y if there is one."""
         return [self.X] if self.Y is None else [self.X, self.Y]
 
+    @property
+    def frequencies(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     def kinds(self) -> np.ndarray:
         """Return which rows of positive weight are unlabelled, and which labelled, (2, n)."""
         known = np.zeros(self.n_rows, bool) if self.labels is None else self.labels >= 0

@@ -68,8 +68,8 @@ class Source(ABC):
         """Return about `size` random rows, or all of them if there are not many more."""
         return self.over(self.rows.sample(size, rng, self.workers))
 
-    def is_all_of(self, other: "Source") -> bool:
-        """Return whether this sample of another source has left none of its rows out."""
+    def stands_for(self, other: "Source") -> bool:
+        """Return whether this sample of another source carries the weight of all its rows."""
         return isclose(self.total_weight, other.total_weight, rel_tol=1e-12)
 
     def over(self, rows: Rows) -> "ArraySource":

@@ -17,8 +17,8 @@ from .. import _validation as check
 from .._data.columns import Columns
 from .._data.source import Source
 from .._files.storage import SaveMixin
-from .._fitted.assessment import assess, criteria, r2
-from .._fitted.derived import cluster_means, response_scales
+from .._fitted.assessment import criteria, published, r2
+from .._fitted.derived import cluster_means
 from .._fitted.fit import Fit
 from .._fitted.sampling import draw_rows
 from .._fitting.stages import Settings, fit_model, prepare
@@ -32,6 +32,8 @@ class ClusterWeightedModel(
     SaveMixin, SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator, ABC
 ):
     """A mixture of Gaussian predictors, each component with its own linear regression."""
+
+    _CHOICES: tuple[str, ...] = ()  # what the letters of a model code stand for
 
     def __init__(
         self,
@@ -334,19 +336,19 @@ class ClusterWeightedModel(
 
     def _publish(self, fit: Fit, source: Source, X: Any) -> Self:
         """Set the fitted attributes: those of the training rows, and those of the fit."""
-        rows, fit = source.rows, fit.canonical(source.rows.label_values)
-        components, assignment = source.per_row(fit.components), assess(fit, source)[1]
+        rows, fit = source.rows, published(fit, source)
+        components = source.per_row(fit.components)
         validate_data(self, check.template_of(X), skip_check_array=True)
         self.__dict__.pop("target_names_in_", None)
         if rows.response_names is not None:
             self.target_names_in_ = np.array(rows.response_names, dtype=object)
         self._y_is_1d, self.labels_ = rows.y_is_1d, components
-        return self._publish_fit(replace(fit, assignment=assignment))
+        return self._publish_fit(fit)
 
     def _publish_fit(self, fit: Fit) -> Self:
         """Set the attributes that need no data, in the user's units."""
         self._fit = fit
-        columns, p, y_scale = fit.columns, fit.columns.n_predictors, response_scales(fit)
+        columns, p, y_scale = fit.columns, fit.columns.n_predictors, fit.columns.response_scales
         self.weights_ = fit.parameters.proportions.copy()
         self.means_, response_means = cluster_means(fit)
         self.coef_ = np.zeros((*response_means.shape, len(columns.predictor_means)))

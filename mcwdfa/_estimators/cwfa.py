@@ -5,7 +5,7 @@ from typing import Any
 from .. import _validation as check
 from .._data.columns import Columns
 from .._mixture.model import Model
-from .._structures.dense import Dense
+from .._structures.ordinary import Ordinary
 from .docstrings import fill_in
 from .factor_base import FactorModel
 
@@ -68,7 +68,7 @@ class CWFA(FactorModel):
 
     def _build_model(self, columns: Columns) -> Model:
         noise, loadings, psi, isotropic = check.check_model_code(self.model, self._CHOICES)
-        structure = Dense.for_columns(
+        structure = Ordinary.for_columns(
             columns,
             self.n_factors,
             shared_loadings=loadings,

@@ -1,7 +1,6 @@
 """Disjoint factor analysis: one population and no response."""
 
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from .. import _validation as check
 from .._data.columns import Columns
 from .._data.source import Source
 from .._files.storage import SaveMixin
-from .._fitted.assessment import assess, criteria
+from .._fitted.assessment import criteria, published
 from .._fitted.derived import cluster_means
 from .._fitted.fit import Fit
 from .._fitting.stages import Settings, fit_model, prepare
@@ -107,8 +106,7 @@ class DisjointFactorAnalysis(
         settings, rng = self._settings(), check.check_random_state(self.random_state)
         with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
             fit = fit_model(self._build_model(source.columns), source, settings, rng)
-            fit = fit.canonical(source.rows.label_values)
-            fit = replace(fit, assignment=assess(fit, source)[1])
+            fit = published(fit, source)
         warn_about(fit, settings)
         validate_data(self, check.template_of(X), skip_check_array=True)
         return self._publish_fit(fit)

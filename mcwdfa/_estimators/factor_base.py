@@ -16,8 +16,6 @@ from .base import ClusterWeightedModel
 class FactorModel(ClusterWeightedModel):
     """A cluster-weighted model whose predictors have the covariance Λ Φ Λ' + Ψ."""
 
-    _CHOICES: tuple[str, ...]  # what the letters of a model code stand for
-
     @property
     def covariances_(self) -> Floats:
         """The predictors' covariance in each component, (G, p, p), built on access."""

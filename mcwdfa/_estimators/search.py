@@ -214,7 +214,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         if self.criterion not in _CRITERIA:
             raise ValueError(f"criterion must be one of {_CRITERIA}, not {self.criterion!r}.")
         check_n_jobs(self.n_jobs)
-        choices = getattr(self.estimator, "_CHOICES", ())
+        choices = self.estimator._CHOICES
         models = self.models
         if isinstance(models, str) and models == "all":
             models = ["".join(letters) for letters in product("UC", repeat=len(choices))]

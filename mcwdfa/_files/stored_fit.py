@@ -26,7 +26,7 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "converged": bool(fit.converged),
         "collapsed": bool(fit.collapsed),
         "shrinkage": "none",
-        "column_labels": columns.labels,
+        "column_labels": columns.predictor_names,
     }
     arrays = {
         "columns/kept": columns.kept,
@@ -130,7 +130,7 @@ def _read_columns(archive: Archive, has_y: bool) -> Columns:
         centre=centre,
         scale=archive.floats("columns/scale", d, least=POSITIVE),
         floors=archive.floats("columns/floors", d, least=POSITIVE),
-        labels=entry(archive.header["fit"], "column_labels", list, type(None)),
+        predictor_names=entry(archive.header["fit"], "column_labels", list, type(None)),
     )
 
 

@@ -23,9 +23,15 @@ def assess(fit: Fit, source: Source) -> tuple[float, Assignment]:
     return float(log_likelihood + shift), Assignment(sizes, certainties, float(log_certainty))
 
 
+def published(fit: Fit, source: Source) -> Fit:
+    """Return the fit under the conventions that users see, with its training rows' assignment."""
+    fit = fit.canonical(source.rows.label_values)
+    return replace(fit, assignment=assess(fit, source)[1])
+
+
 def _assess_chunk(fit: Fit, source: ArraySource) -> tuple[Floats, ...]:
     n, G = source.n_rows, fit.model.n_components
-    weights = np.ones(n) if source.rows.weights is None else source.rows.weights
+    weights = source.rows.frequencies
     components, (certainties, logs) = np.empty(n, np.intp), np.empty((2, n))
     fit.score(source, components=components, certainties=certainties, log_densities=logs)
     return (
@@ -51,10 +57,7 @@ def r2(fit: Fit, source: Source) -> float:
 def _squares_of_chunk(fit: Fit, source: ArraySource) -> tuple[Floats, ...]:
     rows = source.rows
     assert rows.Y is not None
-    Y, weights = (
-        rows.Y.astype(float),
-        np.ones(rows.n_rows) if rows.weights is None else rows.weights,
-    )
+    Y, weights = rows.Y.astype(float), rows.frequencies
     if not np.isfinite(Y).all():
         refuse_bad_values(rows)
     errors = Y - fit.predict(source.over(replace(rows, Y=None)))

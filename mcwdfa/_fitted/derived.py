@@ -30,17 +30,12 @@ def _names(given: Any, prefix: str, count: int) -> list[str]:
     return [f"{prefix}{j}" for j in range(count)] if given is None else list(map(str, given))
 
 
-def response_scales(fit: Fit) -> Floats:
-    """Return the responses' standard deviations over all the training rows, (M,)."""
-    return fit.columns.scale[fit.columns.n_predictors :]
-
-
 def cluster_means(fit: Fit) -> tuple[Floats, Floats]:
     """Return the means of the user's predictors, (G, p), and responses, (G, M), in their units."""
     columns, means, p = fit.columns, fit.parameters.means, fit.columns.n_predictors
     return (
         columns.predictor_means + columns.unstandardise(means[:, :p]),
-        columns.centre[p:] + response_scales(fit) * means[:, p:],
+        columns.centre[p:] + fit.columns.response_scales * means[:, p:],
     )
 
 

@@ -17,7 +17,7 @@ from .._mixture.model import Model
 from .._records import Floats, Indices, Moments, Parameters, Portable, Regression
 from .._structures.base import FactorStructure
 from .._threads import Workers, single_threaded_blas
-from .intervals import Predictive
+from .predictive import Predictive
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,11 @@ class Fit(Portable):
             return Predictive.of(self)
 
     @property
+    def is_cluster_weighted(self) -> bool:
+        """Whether it has responses, and so its estimator has clusters, slopes and a search."""
+        return self.parameters.regression is not None
+
+    @property
     def regression(self) -> Regression:
         """The regression of a model that has responses."""
         assert self.parameters.regression is not None
@@ -130,7 +135,7 @@ class Fit(Portable):
     def predict(self, source: ArraySource) -> Floats:
         """Return E[y | x], (n, M)."""
         p, means = self.columns.n_predictors, self.parameters.means
-        centre, scale = self.columns.centre[p:], self.columns.scale[p:]
+        centre, scale = self.columns.centre[p:], self.columns.response_scales
         slopes = self.regression.slopes * scale[:, None]
         intercepts = centre + scale * means[:, p:] - np.matvec(slopes, means[:, :p])
         return source.mix_linear(self.predictor_mixture, slopes, intercepts)
@@ -140,7 +145,9 @@ class Fit(Portable):
         parameters = self.parameters if component is None else self._alone(component)
         slopes = self._factor_structure.score_coefficients(parameters.covariance)
         intercepts = -np.matvec(slopes, parameters.means[:, : self.columns.n_predictors])
-        mixture = self.model.mixture(parameters, source.rows.Y is not None)
+        mixture = self._mixture_for(source)
+        if component is not None:
+            mixture = self.model.mixture(parameters, source.rows.Y is not None)
         return source.mix_linear(mixture, slopes, intercepts, hard=True)
 
     def factors(self) -> tuple[Floats, Floats, Floats]:

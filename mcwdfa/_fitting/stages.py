@@ -14,7 +14,7 @@ from .._data.source import Source, open_source
 from .._fitted.fit import Fit
 from .._mixture.aecm import Run
 from .._mixture.model import Model
-from .._starts.optimum import Effort, find_starts, search_sample
+from .._starts.search import Effort, find_starts, search_sample
 from .._threads import Workers, single_threaded_blas
 from .limits import check_enough_rows, check_memory
 from .tuning import Tuner
@@ -75,7 +75,7 @@ def fit_model(
 
     sample = search_sample(source, model.n_components, rng)
     searched = tuner.for_search(model, sample)
-    effort = Effort.THOROUGH if sample.is_all_of(source) else Effort.COARSE
+    effort = Effort.THOROUGH if sample.stands_for(source) else Effort.COARSE
     effort = Effort.BRIEF if settings.brief else effort
     starts = find_starts(searched, sample, settings.n_init, effort, rng, settings.on_step)
     fits = []

@@ -58,13 +58,13 @@ class Tuner:
             each = replace(pooled, weights=pooled.weights / G)
             model = replace(model, structure=model.structure.shrunk(each, None, self.independence))
             penalty = 1.0
-            if sample.is_all_of(self.source):
+            if sample.stands_for(self.source):
                 # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
                 penalties = self._pooled_ridge(pooled).target_penalties
                 assert penalties is not None
                 penalty = min(penalties.min(), p / self.independence)
             model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
-        if not sample.is_all_of(self.source) and sample.n_rows < 4 * G * sample.n_columns:
+        if not sample.stands_for(self.source) and sample.n_rows < 4 * G * sample.n_columns:
             return model.with_slopes_halved(sample.total_weight)
         return model
 

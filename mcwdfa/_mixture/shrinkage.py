@@ -119,7 +119,7 @@ class _Ridge:
         return rotated @ self.directions.T
 
     def deviances(self, independence: float) -> Floats:
-        """Return −2 log of each response's marginal likelihood at each of the _PENALTIES, (k, M)."""
+        """Return −2 log of each response's marginal likelihood at each penalty, (k, M)."""
         n = self.weight * independence
         freedom, ridges = max(n - 1, 1.0), _PENALTIES[:, None] / n
         inverses = 1 / (self.eigenvalues + ridges)

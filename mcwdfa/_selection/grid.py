@@ -94,7 +94,7 @@ class Grid:
         return self.refusals.get(cell.size) or self.solutions[cell.size][cell.model.restrictions()]
 
     def winner(self) -> tuple[Cell, Fit]:
-        """Return the best cell, fitted as thoroughly as an estimator would fit it alone."""
+        """Return the best cell, and its fit after polishing."""
         n_rounds = 0
         while True:  # polishing one cell can put another ahead
             cell = self._best_cell()

@@ -24,8 +24,7 @@ class Moves:
 
     def __init__(self, model: Model, source: ArraySource, pool: Pool) -> None:
         self.model, self.source, self.pool = model, source, pool
-        weights = source.rows.weights
-        self._weights = np.ones(source.n_rows) if weights is None else weights
+        self._weights = source.rows.frequencies
 
     def deal(self, rng: np.random.Generator) -> Run:
         """Start afresh from random memberships."""

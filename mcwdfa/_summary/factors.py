@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._fitted.derived import factor_effects, response_scales, standardised_factors
+from .._fitted.derived import factor_effects, standardised_factors
 from .._fitted.fit import Fit
 from .._records import Floats, Indices
 from .._structures.base import FactorStructure
@@ -79,7 +79,7 @@ class FactorDescription:
 
     def effects(self) -> Table:
         """Return the change in each response when one factor alone rises by one deviation."""
-        effects = factor_effects(self.fit) * response_scales(self.fit)
+        effects = factor_effects(self.fit) * self.fit.columns.response_scales
         return by_cluster(
             "Effect of one standard deviation of each factor, in the responses' units",
             ["factor"],

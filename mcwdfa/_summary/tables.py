@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._fitted.assessment import criteria_of
-from .._fitted.derived import cluster_means, response_scales
+from .._fitted.derived import cluster_means
 from .._fitted.fit import Assignment, Fit
 from .._records import Floats
 from .report import Table
@@ -67,7 +67,7 @@ class Description:
         totals = fit.moments.covariances.diagonal(axis1=1, axis2=2)[:, p:]
         residuals = self._residual_covariances.diagonal(axis1=1, axis2=2).clip(0)
         explained = 1 - residuals / np.where(totals > 0, totals, np.nan)
-        sds = np.sqrt(residuals) * response_scales(fit)
+        sds = np.sqrt(residuals) * fit.columns.response_scales
         rows = [
             [g, self.responses[m], explained[g, m], sds[g, m], fit.slope_freedoms[g, m]]
             for g, m in np.ndindex(explained.shape)

@@ -69,7 +69,7 @@ def require_y(estimator: Any, y: Any) -> Any:
 
 def check_same_predictors(estimator: Any, X: Any, rows: Data) -> None:
     """Refuse predictors other than those that the estimator was fitted to."""
-    fitted, given = estimator._fit.columns.labels, rows.predictor_names
+    fitted, given = estimator._fit.columns.predictor_names, rows.predictor_names
     if fitted and given and fitted != given and sorted(fitted) == sorted(given):
         raise ValueError(
             "The feature names should match those that were passed during fit.\n"

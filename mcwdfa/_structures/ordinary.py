@@ -25,7 +25,7 @@ class Factors(PerComponent):
 
 
 @dataclass(frozen=True)
-class Dense(FactorStructure[Factors]):
+class Ordinary(FactorStructure[Factors]):
     """Constraints on ordinary factors."""
 
     n_factors: int

@@ -40,7 +40,7 @@ _FEW_ROWS, _LARGEST_SAMPLE = 500, 100_000
 _MAX_FRESH = 16
 _MAX_ATTEMPTS = 800
 _MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
-_TRIFLING_WORK = 1e5
+_TRIFLING_WORK, _MODEST_WORK = 1e5, 1e7
 _THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
 _MOST_PATIENCE = 350  # attempts that gain nothing
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
@@ -58,12 +58,12 @@ class Effort(Enum):
 
 def search_sample(source: Source, n_components: int, rng: np.random.Generator) -> ArraySource:
     """Return the rows to search on: a sample, if there are many."""
-    if isinstance(source, ArraySource) and source.n_rows <= _FEW_ROWS:
-        return source.distinct()  # optima are many, and the rows' order should not pick one
     affordable = 30_000_000 // source.work_per_row(n_components)
-    return source.subsample(
+    sample = source.subsample(
         max(500 * n_components, min(source.n_rows // 50, _LARGEST_SAMPLE), affordable), rng
     )
+    # Few rows leave many optima, and their order should not pick one.
+    return sample.distinct() if np.count_nonzero(sample.rows.frequencies) <= _FEW_ROWS else sample
 
 
 def find_starts(
@@ -111,7 +111,10 @@ class _Search:
         while self.n_confirmations < needed and self.n_attempts < n_fresh:
             self.launch(_FRESH)
         if self.n_confirmations >= needed:
-            while thorough and self.n_attempts < budget and self.launch([Moves.release] * 2):
+            # In a thin component each row holds itself in place, and takes more tries to move.
+            thin = self.source.n_rows < 4 * G * self.source.n_columns and self.work < _MODEST_WORK
+            releases = [Moves.release] * (6 if thin else 2)
+            while thorough and self.n_attempts < budget and self.launch(releases):
                 pass
             return
         smooth, rough, n_idle = cycle(_SMOOTH_CHANGES), cycle(_ROUGH_CHANGES), 0

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from mcwdfa import MCWDFA
+from mcwdfa import CWM, MCWDFA
 from mcwdfa.datasets import make_mcwdfa
 
 
@@ -100,3 +100,17 @@ def test_a_row_owes_nothing_to_its_neighbours(planted, fitted):
 def test_a_model_that_has_predicted_can_be_pickled(planted, fitted):
     before = fitted.predict_interval(planted[0])
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict_interval(planted[0]), before)
+
+
+def test_an_end_between_components_that_share_the_tail_exactly():
+    x, groups = np.random.default_rng(0).normal(size=(100, 1)), np.arange(4).repeat(100)
+    X, rng = np.tile(x, (4, 1)), np.random.default_rng(172)
+    y = 20 * rng.normal(size=4)[groups] + 3 * rng.normal(size=4)[groups] * X[:, 0]
+    y += rng.normal(size=400) * 10 ** rng.uniform(-1, 1, 4)[groups]
+    model, grid = CWM(4, alpha=0).fit(X, y, labels=groups), np.linspace(-2, 2, 2001)[:, None]
+    leverages = 1.01 + (grid - x.mean()) ** 2 / (100 * x.var())
+    scales = np.sqrt(model.noise_covariances_.ravel() * 100 / 98 * leverages)
+    centres = model.intercept_.T + grid * model.coef_.ravel()
+    laws = stats.norm(centres, scales * stats.t.ppf(0.25, 98) / stats.norm.ppf(0.25))
+    lower = model.predict_interval(grid, 0.5)[0]
+    assert_allclose(laws.cdf(lower[:, None]).mean(axis=1), 0.25, rtol=1e-6)

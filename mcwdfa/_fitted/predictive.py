@@ -14,8 +14,10 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from .._core import kernels
+from .._data.columns import Columns
 from .._data.source import ArraySource
-from .._records import Floats, Indices, Portable
+from .._mixture.model import Model
+from .._records import Floats, Indices, Parameters, Portable
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -40,7 +42,9 @@ class Laws(Portable):
 class Predictive(Portable):
     """The parts of that distribution that do not depend on the row."""
 
-    fit: "Fit"
+    columns: Columns
+    model: Model
+    parameters: Parameters
     laws: list[Laws]
 
     @classmethod
@@ -63,7 +67,7 @@ class Predictive(Portable):
             )
             for responses, roots in _slope_roots(fit, weights)
         ]
-        return cls(fit, laws)
+        return cls(fit.columns, fit.model, fit.parameters, laws)
 
     def standard_deviations(self, source: ArraySource) -> Floats:
         """Return the standard deviation of each row's responses, (n, M)."""
@@ -72,17 +76,21 @@ class Predictive(Portable):
     def interval(self, source: ArraySource, level: float) -> Floats:
         """Return both ends of the central interval of each row's responses, (n, 2, M)."""
         ends = self._spread(source, min((1 - level) / 2, 0.5 - 1e-12))
-        ends += self.fit.columns.centre[self.fit.columns.n_predictors :]
+        ends += self.columns.centre[self.columns.n_predictors :]
         return ends
 
     @cached_property
+    def _mixture(self) -> "kernels.Mixture":
+        return self.model.mixture(self.parameters, with_responses=False)
+
+    @cached_property
     def _leverages(self) -> list["kernels.Density"]:
-        means = self.fit.parameters.means
+        means = self.parameters.means
         return [kernels.FullDensity(means, laws.roots, np.zeros(len(means))) for laws in self.laws]
 
     def _spread(self, source: ArraySource, tail: float) -> Floats:
         """Replace each t with the Gaussian that has the same interval, or else variance."""
-        units, parts = self.fit.columns.scale[self.fit.columns.n_predictors :], []
+        parts = []
         for laws, leverages in zip(self.laws, self._leverages, strict=True):
             nu = laws.freedoms
             inflation = stdtrit(nu, tail) / ndtri(tail) if tail else np.sqrt(nu / (nu - 2))
@@ -92,12 +100,12 @@ class Predictive(Portable):
                 partial(
                     kernels.predict_spread, leverages=leverages, laws=gaussians, tail=tail, out=out
                 ),
-                self.fit.predictor_mixture,
+                self._mixture,
             )
             parts.append(out)
         order = np.concatenate([laws.responses for laws in self.laws]).argsort()
         out = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2).take(order, axis=2)
-        out *= units
+        out *= self.columns.response_scales
         return out
 
 
