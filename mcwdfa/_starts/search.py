@@ -41,7 +41,7 @@ _MAX_FRESH = 16
 _MAX_ATTEMPTS = 800
 _MAX_WORK = 1.4e10  # multiplications in one iteration, times attempts
 _TRIFLING_WORK, _MODEST_WORK = 1e5, 1e7
-_THREADED_WORK = 2e6  # below this, threads would only wait for the GIL
+_THREADED_WORK = 1e6  # below this, threads would only wait for the GIL
 _MOST_PATIENCE = 350  # attempts that gain nothing
 _LEG, _MAX_LEGS = 3, 60  # iterations between looks at an attempt, and looks
 # Legs for which an attempt's pace might last: to join the pool, and at the very most.
@@ -97,6 +97,8 @@ class _Search:
         self.effort, self.pool = effort, Pool()
         self.moves = Moves(model, source, self.pool)
         self.work = source.n_rows * source.work_per_row(model.n_components)
+        updates = 60 * model.n_components * source.n_columns**2  # which few rows do not make cheap
+        self.is_threaded = self.work + updates > _THREADED_WORK
         self.n_attempts = 0
         self.n_confirmations = 0  # fresh starts that reached the best optimum
         self.deviations: list[float] = []  # of shaken optima, from the nearest known value
@@ -129,7 +131,7 @@ class _Search:
     def launch(self, moves: Sequence[Move]) -> bool:
         """Make a wave of attempts side by side; return whether one found a better sound optimum."""
         jobs = list(zip(moves, self.rng.integers(2**63, size=len(moves)).tolist(), strict=True))
-        optima = self.source.workers.map(self.attempt, jobs, self.work > _THREADED_WORK)
+        optima = self.source.workers.map(self.attempt, jobs, self.is_threaded)
         before, known = self.pool.best_objective, [member.objective for member in self.pool.members]
         for move, optimum in zip(moves, optima, strict=True):
             self.n_attempts += 1
