@@ -6,7 +6,8 @@ from types import ModuleType
 
 # The kernels come first, so that a checkout without them is reported before anything else.
 from . import _core, datasets  # noqa: F401
-from ._bootstrap.bootstrap import BootstrapResult, bootstrap
+from ._bootstrap.bootstrap import bootstrap
+from ._bootstrap.result import BootstrapResult
 from ._config import show_config
 from ._estimators.cwfa import CWFA
 from ._estimators.cwm import CWM

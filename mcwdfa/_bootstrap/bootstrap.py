@@ -20,8 +20,6 @@ from .._threads import single_threaded_blas
 from .resampling import Resampler
 from .result import BootstrapResult, summarise_resamples
 
-__all__ = ["BootstrapResult", "bootstrap"]
-
 _LEAST_USABLE = 0.1  # as a share of the resamples
 _MISMATCH = 1e-4  # in log-likelihood for each row; far above the rounding of float32 data
 _FAILURES = {

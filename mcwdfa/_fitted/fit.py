@@ -80,7 +80,7 @@ class Fit(Portable):
         )
 
     @cached_property
-    def predictor_mixture(self) -> "kernels.Mixture":
+    def _predictor_mixture(self) -> "kernels.Mixture":
         """The compiled density of x. For a few rows, compiling would be most of the work."""
         return self.model.mixture(self.parameters, with_responses=False)
 
@@ -138,15 +138,16 @@ class Fit(Portable):
         centre, scale = self.columns.centre[p:], self.columns.response_scales
         slopes = self.regression.slopes * scale[:, None]
         intercepts = centre + scale * means[:, p:] - np.matvec(slopes, means[:, :p])
-        return source.mix_linear(self.predictor_mixture, slopes, intercepts)
+        return source.mix_linear(self._predictor_mixture, slopes, intercepts)
 
     def factor_scores(self, source: ArraySource, component: int | None) -> Floats:
         """Return the factors' posterior means in one component, or each row's most probable."""
         parameters = self.parameters if component is None else self._alone(component)
         slopes = self._factor_structure.score_coefficients(parameters.covariance)
         intercepts = -np.matvec(slopes, parameters.means[:, : self.columns.n_predictors])
-        mixture = self._mixture_for(source)
-        if component is not None:
+        if component is None:
+            mixture = self._mixture_for(source)
+        else:
             mixture = self.model.mixture(parameters, source.rows.Y is not None)
         return source.mix_linear(mixture, slopes, intercepts, hard=True)
 
@@ -166,7 +167,7 @@ class Fit(Portable):
         return self.model.structure
 
     def _mixture_for(self, source: ArraySource) -> "kernels.Mixture":
-        return self.predictor_mixture if source.rows.Y is None else self._joint_mixture
+        return self._predictor_mixture if source.rows.Y is None else self._joint_mixture
 
     def _alone(self, component: int) -> Parameters:
         parameters = self.parameters.take(np.array([component]))

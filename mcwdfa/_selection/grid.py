@@ -122,12 +122,13 @@ class Grid:
         run = Run(model, source)
         run.start_from_parameters(rough.parameters)
         tuner = Tuner(source, self.settings.alpha, model.n_components)
+        earlier = self.polished.get((size, key))
         fits = [finish(run, tuner, self.settings, self.rng)]
-        if (size, key) in self.polished:
-            fits.append(self.polished[size, key][1])
-        elif thorough:
+        if thorough and earlier is None:
             fits.append(fit_model(model, source, self.settings, self.rng))
         candidates = [(Solution.of(fit, source), fit) for fit in fits]
+        if earlier is not None:
+            candidates.append(earlier)
         solution, fit = min(candidates, key=lambda candidate: self._rank(candidate[0]))
         self.solutions[size][key], self.polished[size, key] = solution, (solution, fit)
         if thorough and not fit.collapsed:

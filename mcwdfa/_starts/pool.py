@@ -29,9 +29,9 @@ class Optimum:
     model: Model
     source: ArraySource
 
-    def rank(self, margin: float = 0.0) -> Rank:
+    def rank(self) -> Rank:
         """Return the key that orders optima."""
-        return self.sound, self.objective + margin
+        return self.sound, self.objective
 
     @cached_property
     def rows(self) -> tuple[Floats, Floats]:
