@@ -13,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._permissions import create_like
 from ._records import Floats, Indices
 
 FORMAT, VERSION = "mcwdfa-model", 1
@@ -35,7 +36,7 @@ def write_archive(
     # Not from tempfile, whose files only their owner can read.
     temporary = target.with_name(f".mcwdfa-{secrets.token_hex(8)}.tmp")
     try:
-        with temporary.open("xb") as file:
+        with create_like(temporary, target) as file:
             with zipfile.ZipFile(file, "w") as members:
                 members.writestr(zipfile.ZipInfo(_HEADER), text)  # undated, so saves are repeatable
                 for name, values in arrays.items():
