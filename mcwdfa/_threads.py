@@ -2,16 +2,17 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from ._blas import limit_helper_thread
+from ._blas import single_threaded_blas as single_threaded_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,23 +22,12 @@ _LEAST_CHUNK_WORK = 4_000_000
 _LARGE_CHUNK_ROWS = 65_536
 
 _count_cores = cache(joblib.cpu_count)
-_find_thread_pools = cache(ThreadpoolController)
 
 
 def default_thread_count() -> int:
     """Return the number of cores available, within ``OMP_NUM_THREADS`` where that is set."""
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return max(1, min(_count_cores(), int(limit))) if limit.isdigit() else _count_cores()
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS from starting threads of its own under ours."""
-    # A pool that a concurrent fit has limited is left alone, or we would "restore" it to 1.
-    pools = _find_thread_pools().select(user_api="blas")
-    threaded = [pool.filepath for pool in pools.lib_controllers if pool.num_threads != 1]
-    with pools.select(filepath=threaded).limit(limits=1):
-        yield
 
 
 def split_rows(n_rows: int, work_per_row: int, least_rows: int = 1) -> list[tuple[int, int]]:
@@ -60,7 +50,9 @@ class Workers:
 
     def __init__(self, n_threads: int | None, within: Lifetime | None = None) -> None:
         self.n_threads = n_threads or default_thread_count()
-        self._helpers = ThreadPoolExecutor(max(1, self.n_threads - 1), "mcwdfa")
+        self._helpers = ThreadPoolExecutor(
+            max(1, self.n_threads - 1), "mcwdfa", limit_helper_thread
+        )
         self.lifetime = Lifetime()
         self._within = within or self.lifetime
 
