@@ -8,6 +8,8 @@ from .._records import Floats, Indices, Matrix, Moments, Regression
 from .._structures.disjoint import Blocks, Disjoint
 from .._structures.ordinary import Factors, Ordinary
 
+MAX_COLUMNS: int
+
 class Table:
     n_rows: int
     n_columns: int

@@ -6,6 +6,9 @@ from scipy.linalg.cython_lapack cimport dpotrf, dsyevd, dtrtri
 cdef enum:
     FEW_ROWS = 24
 
+# The largest M for which the size of dsyevd's workspace, 2 M² + 6 M + 1, fits in LAPACK's int.
+MAX_COLUMNS = 32_766
+
 
 cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept nogil:
     """Fill root with the inverse of the lower Cholesky factor.
@@ -97,6 +100,8 @@ cdef Whitening whiten_one(
 def whiten(matrices, floors, double tiny, whiteners, log_determinants, n_floored):
     """Floor matrices, (G, M, M), in place, and fill the other arrays; see `whiten_one`."""
     cdef Py_ssize_t g, G = extent(matrices, 0), M = extent(matrices, 1)
+    if M > MAX_COLUMNS:
+        raise ValueError(f"LAPACK can decompose at most {MAX_COLUMNS:,} columns, not {M:,}.")
     cdef double* covariances = doubles_of(matrices, G * M * M)
     cdef const double* least = doubles_of(floors, M)
     cdef double* roots = doubles_of(whiteners, G * M * M)
