@@ -1,22 +1,26 @@
 """Refusing, before any work, problems that are too large for memory or too small for a model."""
 
-import os
-import resource
-
+from .._core import kernels
 from .._data.rows import Data
 from .._data.source import Source
+from .._memory import memory_limit
 from .._mixture.model import Model
+
+# Less than importing NumPy and SciPy takes, so small fits need not read the limits.
+_SURELY_AVAILABLE_BYTES = 50_000_000
 
 
 def check_memory(rows: Data, n_components: int) -> None:
-    """Refuse a problem whose d × d matrices cannot fit."""
+    """Refuse a problem whose d × d matrices cannot fit in memory, or be decomposed."""
     d, G = rows.n_columns, min(n_components, rows.n_rows)
     needed = 8 * d**2 * (4 * G + 3)  # moments, their sums in two runs at once, and scratch
-    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if limit != resource.RLIM_INFINITY:
-        available = min(available, limit)
-    if needed > available:
+    if d > kernels.MAX_COLUMNS:
+        raise ValueError(
+            f"The moments of {d:,} columns need about {needed / 1e9:,.1f} GB of memory, and "
+            f"LAPACK's 32-bit sizes allow at most {kernels.MAX_COLUMNS:,} columns, predictors and "
+            "responses together. Use fewer predictors."
+        )
+    if needed > _SURELY_AVAILABLE_BYTES and needed > (available := memory_limit()):
         raise ValueError(
             f"The moments of {d:,} columns need about {needed / 1e9:,.1f} GB of memory with "
             f"n_components={n_components}, but there is {available / 1e9:,.1f} GB. "
