@@ -1,20 +1,18 @@
-"""Checking Dask collections, and cutting them all into the same chunks of rows."""
+"""Dask arrays with the same chunks of rows, and tasks on each chunk."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
-from uuid import uuid4
 
 import cloudpickle
 import dask
-import dask.array as da
 import numpy as np
 
-from .. import _validation as check
 from .._data.rows import Data, Result, Rows
 from .._records import aligned
 from .._threads import Workers
+from .pairing import PERSIST
 
 _PREVIEW_CELLS, _LEAST_PREVIEW_ROWS = 2**20, 2000
 
@@ -64,21 +62,6 @@ class DaskRows(Data):
         # An optimised graph would let go of persisted chunks, which lazy results still need.
         return values.to_delayed(optimize_graph=False).ravel().tolist()
 
-    def check_start(self, start: Any, n_components: int) -> Any:
-        """Return starting memberships in the rows' chunks."""
-        values = _aligned(start, "start", self.X)
-        memberships = _kept(
-            values,
-            lambda block: check.as_memberships(block, len(block), n_components),
-            np.intp if values.ndim == 1 else float,
-        )
-        sizes = self.tasks(
-            lambda rows, block: check.component_sizes(block, rows.weights, n_components),
-            self.blocks_of(memberships),
-        )
-        check.refuse_empty_components(np.sum(dask.compute(*sizes), axis=0))
-        return memberships
-
     @cached_property
     def _blocks(self) -> list[list[Any]]:
         return [self.blocks_of(values) for values in (self.X, self.Y, self.weights, self.labels)]
@@ -89,92 +72,6 @@ def _run_on_chunk(shared: bytes, names: Any, X: Any, Y: Any, *rest: Any) -> Any:
         np.require(item, None, ["C", "A"]) if isinstance(item, np.ndarray) else item
         for item in rest
     )
+    if any(values is not None and len(values) != len(X) for values in (Y, weights, labels)):
+        raise ValueError(f"The inputs' rows changed from one computation to the next. {PERSIST}")
     return cloudpickle.loads(shared)(Rows(aligned(X), aligned(Y), weights, labels, *names), *items)
-
-
-def check_dask_rows(
-    X: Any, y: Any, sample_weight: Any, labels: Any, n_components: int, lazy: bool
-) -> DaskRows:
-    """Check shapes and types. With `lazy`, nothing is computed if there is only X."""
-    predictors, predictor_names = _as_floats(X, "X")
-    if predictors.ndim != 2 or not predictors.shape[1]:
-        raise ValueError(f"X must have rows and columns, but has shape {predictors.shape}.")
-    predictors = predictors.rechunk({1: -1})
-    if lazy and y is None and sample_weight is None and labels is None:
-        return DaskRows(predictors, None, None, None, predictor_names, None, False)
-
-    predictors = _with_known_chunks(predictors, "X")
-    responses, response_names, y_is_1d = None, None, False
-    if y is not None:
-        responses, response_names = _as_floats(y, "y")
-        if responses.ndim not in (1, 2):
-            raise ValueError(f"y must have one or two dimensions, but has shape {responses.shape}.")
-        y_is_1d = responses.ndim == 1
-        responses = _aligned(responses[:, None] if y_is_1d else responses, "y", predictors)
-    weights = known = None
-    if sample_weight is not None:
-        if np.ndim(sample_weight) == 0:
-            sample_weight = da.full(predictors.shape[0], sample_weight)
-        weights = _checked(sample_weight, "sample_weight", predictors, check.as_weights, float)
-        check.check_total_weight(*dask.compute(weights.sum(), da.count_nonzero(weights)))
-    if labels is not None:
-        as_labels = partial(check.as_labels, n_components=n_components)
-        known = _checked(labels, "labels", predictors, as_labels, np.intp)
-    return DaskRows(predictors, responses, weights, known, predictor_names, response_names, y_is_1d)
-
-
-def _as_floats(data: Any, name: str) -> tuple[Any, list[str] | None]:
-    names = None
-    if not dask.is_dask_collection(data):
-        data, names = check.as_matrix(data, name)
-        return da.from_array(data, name=False), names
-    if not isinstance(data, da.Array):
-        names = check.check_frame(check.template_of(data), name)
-        single = all(
-            dtype == np.float32
-            for dtype in np.atleast_1d(data.dtypes if data.ndim == 2 else data.dtype)
-        )
-        data = (data if single else data.astype(float)).to_dask_array()
-    elif data.dtype.kind not in "biuf":
-        raise ValueError(f"{name} has type {data.dtype}, but must be numeric.")
-    return (data if data.dtype == np.float32 else data.astype(float)), names
-
-
-def _with_known_chunks(values: Any, name: str) -> Any:
-    """Find the chunks' lengths, if need be, and drop the empty ones."""
-    if np.isnan(values.shape[0]):
-        values = values.copy().compute_chunk_sizes()
-    present = np.flatnonzero(values.chunks[0])
-    if not len(present):
-        raise ValueError(f"{name} has no rows.")
-    return values if len(present) == values.numblocks[0] else values.blocks[present]
-
-
-def _aligned(data: Any, name: str, X: Any) -> Any:
-    """Return an array in X's chunks of rows. One that must be cut anew is cut once, and kept."""
-    if not dask.is_dask_collection(data):
-        data = da.from_array(np.asarray(data), name=False)
-    values = _with_known_chunks(data if isinstance(data, da.Array) else data.to_dask_array(), name)
-    check.check_same_length(X.shape[0], values.shape[0], name)
-    chunks = (X.chunks[0], *((size,) for size in values.shape[1:]))
-    return (
-        values
-        if values.chunks == chunks
-        else _kept(values.rechunk(chunks), lambda block: block, values.dtype)
-    )
-
-
-def _checked(data: Any, name: str, X: Any, convert: Callable[[Any, int], Any], dtype: type) -> Any:
-    values = _aligned(data, name, X)
-    if values.ndim != 1:
-        raise ValueError(f"{name} has shape {values.shape}, but must have one value for each row.")
-    return _kept(values, lambda block: convert(block, len(block)), dtype)
-
-
-def _kept(values: Any, convert: Callable[[Any], Any], dtype: Any) -> Any:
-    """Convert each chunk, and persist the results.
-
-    Their keys are new, or the release of an earlier fit's equal keys could take them away.
-    """
-    meta: np.ndarray = np.empty((0,) * values.ndim, dtype)
-    return values.map_blocks(convert, meta=meta, name=f"mcwdfa-{uuid4().hex}").persist()

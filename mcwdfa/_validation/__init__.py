@@ -1,6 +1,8 @@
 """Turn what users pass into records, or into errors that name the cause."""
 
-from .matrices import as_matrix, check_frame, refuse_dask, template_of
+from .containers import is_dask, is_dask_frame, is_pandas, refuse_dask, template_of
+from .matrices import as_matrix, check_frame
+from .names import check_same_predictors, check_same_responses
 from .parameters import (
     check_flag,
     check_integer,
@@ -13,14 +15,11 @@ from .rows import (
     as_labels,
     as_memberships,
     as_weights,
-    check_aligned,
     check_codes,
     check_rows,
     check_same_length,
-    check_same_predictors,
-    check_same_responses,
-    check_start,
     check_total_weight,
+    check_training_rows,
     component_sizes,
     refuse_empty_components,
     require_y,
@@ -32,7 +31,6 @@ __all__ = [
     "as_matrix",
     "as_memberships",
     "as_weights",
-    "check_aligned",
     "check_codes",
     "check_flag",
     "check_frame",
@@ -45,9 +43,12 @@ __all__ = [
     "check_same_length",
     "check_same_predictors",
     "check_same_responses",
-    "check_start",
     "check_total_weight",
+    "check_training_rows",
     "component_sizes",
+    "is_dask",
+    "is_dask_frame",
+    "is_pandas",
     "refuse_bad_values",
     "refuse_dask",
     "refuse_empty_components",

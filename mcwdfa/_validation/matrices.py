@@ -7,30 +7,13 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._records import Matrix, aligned
+from .containers import is_dask, is_pandas, without_sparse_columns
 from .values import column_label
 
 
-def is_dask(data: Any) -> bool:
-    """Return whether the data are a Dask collection, without importing Dask."""
-    return hasattr(type(data), "__dask_graph__")
-
-
-def refuse_dask(data: Any, caller: str) -> None:
-    """Refuse a Dask collection where the rows must be at hand."""
-    if is_dask(data):
-        raise ValueError(f"{caller} needs X in memory or a memory map, and not in Dask.")
-
-
-def template_of(data: Any) -> Any:
-    """Return a Dask collection's columns without its rows, and anything else as it is."""
-    if not is_dask(data):
-        return data
-    return data._meta if hasattr(data, "to_dask_array") else np.empty((0, data.shape[1]))
-
-
-def check_frame(frame: Any, name: str) -> list[str]:
+def check_frame(frame: Any, name: str) -> list[str] | None:
     """Refuse a frame or series with a column that is not numeric, and return their names."""
-    return _frame_values(nw.from_native(frame, eager_only=True, allow_series=True), name)[1]
+    return _frame_values(_as_frame(frame, name), name)[1]
 
 
 def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
@@ -40,7 +23,7 @@ def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
         data, names = data.to_numpy(), _names_of(data.columns.tolist(), name)
     elif not isinstance(data, np.ndarray):
         data = data.compute() if is_dask(data) else data  # only beside an X that is in memory
-        data = nw.from_native(data, pass_through=True, eager_only=True, allow_series=True)
+        data = _as_frame(data, name)
         if isinstance(data, nw.Series | nw.DataFrame):
             data, names = _frame_values(data, name)
     # Arrays that are ready skip scikit-learn's checks, which take longer than a small prediction.
@@ -51,6 +34,19 @@ def as_matrix(data: Any, name: str) -> tuple[Matrix, list[str] | None]:
     if data.ndim != 2 and not (name == "y" and data.ndim == 1):
         data = check_array(data, input_name=name)
     return aligned(np.asarray(data)), names
+
+
+def _as_frame(data: Any, name: str) -> Any:
+    """Return any library's frame or series in Narwhals' wrapper, and anything else as it is."""
+    if is_pandas(data):
+        if data.ndim == 2 and not data.columns.is_unique:
+            repeated = data.columns[data.columns.duplicated()].unique().tolist()
+            raise ValueError(
+                f"{name} has more than one column with each of the names {repeated}. Rename them, "
+                f"or drop the repeats with {name}.loc[:, ~{name}.columns.duplicated()]."
+            )
+        data = without_sparse_columns(data, name)
+    return nw.from_native(data, pass_through=True, eager_only=True, allow_series=True)
 
 
 def _is_plain_pandas(data: Any) -> bool:
@@ -71,15 +67,20 @@ def _names_of(columns: list[Any], name: str) -> list[str]:
     return list(map(str, columns))
 
 
-def _frame_values(data: "nw.Series[Any] | nw.DataFrame[Any]", name: str) -> tuple[Any, list[str]]:
-    schema = {data.name or name: data.dtype} if isinstance(data, nw.Series) else data.schema
+def _frame_values(
+    data: "nw.Series[Any] | nw.DataFrame[Any]", name: str
+) -> tuple[Any, list[str] | None]:
+    unnamed = isinstance(data, nw.Series) and data.name in (None, "")
+    schema = (
+        {name if unnamed else data.name: data.dtype} if isinstance(data, nw.Series) else data.schema
+    )
     for column, dtype in schema.items():
         if not (dtype.is_numeric() or isinstance(dtype, nw.Boolean | nw.Object)):
             raise ValueError(
                 f"Column {column!r} of {name} has type {dtype}, but must be numeric. "
                 "Encode it as numbers, or leave it out."
             )
-    names = _names_of(list(schema), name)
+    names = None if unnamed else _names_of(list(schema), name)
     if nw.Boolean in set(map(type, schema.values())):
         data = (
             data.cast(nw.Float64)

@@ -1,13 +1,14 @@
-"""Checks that X, y, weights, labels and starts describe the same rows and the fitted columns."""
+"""Checks that X, y, weights, labels and starts describe the same rows."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from scipy.sparse import issparse
 
 from .._data.rows import Data, Rows
 from .._records import Floats, Indices
-from .matrices import as_matrix, is_dask, template_of
+from .containers import is_dask, is_pandas, unwrap
+from .matrices import as_matrix
 
 
 def check_rows(
@@ -20,12 +21,61 @@ def check_rows(
 ) -> Data:
     """Check shapes and types. Values are checked by the kernels, as they read them.
 
-    `lazy` says that only per-row results are wanted, so Dask need not even count the rows.
+    `lazy` says that per-row results are wanted: Dask need not count the rows, but their order must
+    be one that the user can compute again.
     """
-    if is_dask(X):
-        from .._dask.rows import check_dask_rows  # Dask is optional
+    inputs = _given(X, y=y, sample_weight=sample_weight, labels=labels)
+    if is_dask(inputs["X"]):
+        from .._dask.inputs import check_dask_rows  # Dask is optional
 
-        return check_dask_rows(X, y, sample_weight, labels, n_components, lazy)
+        return check_dask_rows(inputs, n_components, lazy)
+    _check_paired(inputs)
+    return _rows_in_memory(inputs, n_components)
+
+
+def check_training_rows(
+    X: Any, y: Any, sample_weight: Any, labels: Any, n_components: int, start: Any = None
+) -> tuple[Data, Any]:
+    """Return rows that keep their order from pass to pass, and any starting memberships."""
+    inputs = _given(X, y=y, sample_weight=sample_weight, labels=labels, start=start)
+    if is_dask(inputs["X"]):
+        from .._dask.inputs import check_dask_training_rows  # Dask is optional
+
+        return check_dask_training_rows(inputs, n_components)
+    _check_paired(inputs)
+    rows = _rows_in_memory(inputs, n_components)
+    if start is None:
+        return rows, None
+    memberships = as_memberships(inputs["start"], rows.n_rows, n_components)
+    refuse_empty_components(component_sizes(memberships, rows.weights, n_components))
+    return rows, memberships
+
+
+def _given(X: Any, **others: Any) -> dict[str, Any]:
+    """Return the inputs that were given, by name, in containers that the checks can read."""
+    inputs = {"X": unwrap(X, "X")}
+    for name, data in others.items():
+        if data is not None:
+            inputs[name] = unwrap(data, name)
+            if name in ("sample_weight", "labels") and issparse(data):  # its matrices are all 2-D
+                inputs[name] = inputs[name].squeeze()
+    return inputs
+
+
+def _check_paired(inputs: dict[str, Any]) -> None:
+    """Refuse inputs that may not have the rows of an X in memory."""
+    X, *others = inputs.values()
+    if any(map(is_dask, others)):
+        from .._dask.pairing import Pairing  # Dask is optional
+
+        Pairing(inputs, per_row=False).verify()
+    for name, other in inputs.items():
+        if other is not X:
+            _check_aligned(X, other, name)
+
+
+def _rows_in_memory(inputs: dict[str, Any], n_components: int) -> Rows:
+    X, y, sample_weight, labels = map(inputs.get, ("X", "y", "sample_weight", "labels"))
     predictors, predictor_names = as_matrix(X, "X")
     responses, response_names = (None, None) if y is None else as_matrix(y, "y")
     y_is_1d = responses is not None and responses.ndim == 1
@@ -34,8 +84,6 @@ def check_rows(
     n = len(predictors)
     if responses is not None:
         check_same_length(n, len(responses), "y")
-    for name, other in (("y", y), ("sample_weight", sample_weight), ("labels", labels)):
-        check_aligned(X, other, name)
     weights = None
     if sample_weight is not None:
         weights = as_weights(sample_weight, n)
@@ -67,32 +115,9 @@ def require_y(estimator: Any, y: Any) -> Any:
     return y
 
 
-def check_same_predictors(estimator: Any, X: Any, rows: Data) -> None:
-    """Refuse predictors other than those that the estimator was fitted to."""
-    fitted, given = estimator._fit.columns.predictor_names, rows.predictor_names
-    if fitted and given and fitted != given and sorted(fitted) == sorted(given):
-        raise ValueError(
-            "The feature names should match those that were passed during fit.\n"
-            f"Feature names must be in the same order as they were in fit.\nThat order is {fitted}."
-        )
-    if fitted != given or rows.X.shape[1] != estimator.n_features_in_:
-        validate_data(estimator, template_of(X), skip_check_array=True, reset=False)
-
-
-def check_same_responses(rows: Data, n_responses: int, names: list[str] | None) -> None:
-    """Refuse responses other than those that a model was fitted to."""
-    if rows.Y is not None and rows.Y.shape[1] != n_responses:
-        raise ValueError(f"y has {rows.Y.shape[1]} columns, but the model has {n_responses}.")
-    if n_responses > 1 and names and rows.response_names and names != rows.response_names:
-        raise ValueError(f"y has the columns {rows.response_names}, but the model has {names}.")
-
-
-def check_aligned(X: Any, other: Any, name: str) -> None:
+def _check_aligned(X: Any, other: Any, name: str) -> None:
     """Refuse pandas inputs of one length whose indexes differ."""
-    if other is None or isinstance(X, np.ndarray):
-        return
-    ours, theirs = (getattr(data, "index", None) for data in (X, other))
-    if not (hasattr(ours, "equals") and hasattr(theirs, "equals")):
+    if not (is_pandas(X) and is_pandas(other)):
         return
     if len(X) == len(other) and not X.index.equals(other.index):
         raise ValueError(
@@ -144,15 +169,6 @@ def check_codes(codes: Any, name: str, size: int, unit: str, lowest: int, count:
     ):
         raise ValueError(f"{name} must hold whole numbers from {lowest} to {count - 1}.")
     return np.require(values, np.intp, ["C", "A"])
-
-
-def check_start(start: Any, rows: Any, n_components: int) -> Any:
-    """Return starting memberships, in the same storage as the rows."""
-    if not isinstance(rows, Rows):
-        return rows.check_start(start, n_components)
-    memberships = as_memberships(start, rows.n_rows, n_components)
-    refuse_empty_components(component_sizes(memberships, rows.weights, n_components))
-    return memberships
 
 
 def as_memberships(start: Any, n: int, n_components: int) -> Floats | Indices:
