@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -98,9 +99,8 @@ class ClusterWeightedModel(
         """
         settings, G = self._settings(), self.n_components
         rng = check.check_random_state(self.random_state)
-        rows = check.check_rows(X, check.require_y(self, y), sample_weight, labels, G)
-        check.check_aligned(X, start, "start")
-        memberships = None if start is None else check.check_start(start, rows, G)
+        y = check.require_y(self, y)
+        rows, memberships = check.check_training_rows(X, y, sample_weight, labels, G, start)
         with prepare(rows, G, self.n_threads) as source, self._progress() as tick:
             model = self._build_model(source.columns)
             fit = fit_model(model, source, replace(settings, on_step=tick), rng, memberships)
@@ -168,7 +168,7 @@ class ClusterWeightedModel(
         float
             At most 1; higher is better.
         """
-        with self._reading(X, check.require_y(self, y), sample_weight) as source:
+        with self._reading(X, check.require_y(self, y), sample_weight, lazy=False) as source:
             return r2(self._fit, source)
 
     def responsibilities(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
@@ -315,6 +315,11 @@ class ClusterWeightedModel(
         )
         return X, self._shaped_like_y(Y), labels
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fit")
 
@@ -365,17 +370,23 @@ class ClusterWeightedModel(
         return self
 
     def _reading(
-        self, X: Any, y: Any = None, sample_weight: Any = None, labels: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        labels: Any = None,
+        lazy: bool = True,
     ) -> AbstractContextManager[Source]:
         """Check new rows against the fitted columns, and return a context that reads them."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         G, M, _ = self.coef_.shape
-        rows = check.check_rows(X, y, sample_weight, labels, G, lazy=True)
+        rows = check.check_rows(X, y, sample_weight, labels, G, lazy)
         check.check_same_predictors(self, X, rows)
         check.check_same_responses(rows, M, list(getattr(self, "target_names_in_", [])))
         return self._fit.reading(rows, self.n_threads)
 
     def _criteria(self, X: Any, y: Any, sample_weight: Any, labels: Any) -> dict[str, float]:
-        with self._reading(X, check.require_y(self, y), sample_weight, labels) as source:
+        y = check.require_y(self, y)
+        with self._reading(X, y, sample_weight, labels, lazy=False) as source:
             return criteria(self._fit, source)

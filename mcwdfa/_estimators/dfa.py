@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _validation as check
@@ -158,7 +159,8 @@ class DisjointFactorAnalysis(
         float
             Higher is better.
         """
-        return float(self.score_samples(X).mean())
+        with self._reading(X, lazy=False) as source:
+            return float(source.per_row(self._fit.log_densities).mean())
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion: −2 log L + k log n + the partition's price.
@@ -175,6 +177,11 @@ class DisjointFactorAnalysis(
         """
         with self._reading(X, sample_weight, lazy=False) as source:
             return criteria(self._fit, source)["bic"]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _settings(self) -> Settings:
         return Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -119,7 +120,8 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         estimator = clone(self.estimator)
         settings, rng = estimator._settings(), check.check_random_state(estimator.random_state)
         largest = max(axes["n_components"])
-        rows = check.check_rows(X, check.require_y(self, y), sample_weight, labels, largest)
+        y = check.require_y(self, y)
+        rows, _ = check.check_training_rows(X, y, sample_weight, labels, largest)
         with prepare(rows, largest, estimator.n_threads) as source:
             n_named = rows.label_values[-1] + 1
             cells = [
@@ -206,6 +208,11 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         """
         check_is_fitted(self)
         return summarise_search(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _axes(self) -> dict[str, list[Any]]:
         """Check the parameters, and return the values of each axis that the estimator has."""
