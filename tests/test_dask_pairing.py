@@ -88,7 +88,7 @@ def test_weights_labels_and_starts_follow_their_rows(table, parquet, method):
 
 
 def test_shuffles_on_a_cluster(table, parquet, model):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
         LocalCluster(n_workers=2, processes=False, protocol="tcp://", **options) as cluster,
         Client(cluster),
@@ -152,6 +152,17 @@ def test_a_sort_without_ties_settles_the_order(table, parquet, model):
 def test_an_orderly_shuffle_of_fixed_partitions_repeats_itself(table):
     frame = dd.from_pandas(table, 3).shuffle("key", shuffle_method="tasks")
     assert_least_squares(frame[COLUMNS].values, frame.y.compute(), table)
+
+
+def test_a_sort_does_not_settle_which_duplicates_are_dropped(table):
+    frame = (
+        dd.from_pandas(table, 3)
+        .shuffle("key")
+        .map_partitions(lambda rows: rows.drop_duplicates("key"))
+    )
+    frame = frame.sort_values("id")
+    with pytest.raises(ValueError, match=REFUSAL):
+        CWM().fit(frame[COLUMNS].values, frame.y.values)
 
 
 def test_slices_of_one_shuffled_array(table, parquet):

@@ -11,7 +11,7 @@ import numpy as np
 from dask.core import flatten
 from dask.delayed import Delayed
 
-from .shuffles import Graph, open_shuffles
+from .shuffles import Graph, find_shuffles
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Chunks:
 
     @cached_property
     def shuffles(self) -> frozenset[Any]:
-        """The keys of the partitions on the way whose order of rows is open."""
-        return open_shuffles(self.graph)
+        """The keys of the partitions that come out of shuffles on the way."""
+        return find_shuffles(self.graph)
 
     def to_array(self, lengths: tuple[float, ...], dtype: Any) -> Any:
         """Return a Dask array of the same chunks. A frame is cast to `dtype`, if one is given."""

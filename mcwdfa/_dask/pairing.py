@@ -1,19 +1,17 @@
 """Making sure that the same position holds the same row in X, y and the other inputs.
 
 Inputs that come out of the same shuffles are paired whatever order those give, as long as they are
-computed together. In any other case the order must not depend on the shuffles, which is put to the
-test: the inputs are computed again with every shuffled partition reversed.
+computed together. In any other case each input's order must be repeatable.
 """
 
-from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from .. import _validation as check
 from .chunks import Chunks, gather, on_each
-from .shuffles import Graph, last_shuffles, partitions_vary, with_rows_reversed
-from .survey import ChunkSurvey, IndexDigest, are_ranges, extents
+from .indexes import IndexDigest
+from .order import is_repeatable
 
 PERSIST = (
     "Put all the columns in one frame, call frame = frame.persist() or write it to Parquet and "
@@ -44,55 +42,29 @@ class Pairing:
 
     def verify(self, count_rows: bool = True) -> dict[str, tuple[float, ...]]:
         """Refuse inputs whose rows may be mispaired, and return their chunks' lengths."""
-        indexed = [name for name, data in self._inputs.items() if _has_index(data)]
-        indexed = indexed if len(indexed) > 1 else []
-        tested = [name for name, chunks in self.chunks.items() if self._must_test(chunks)]
-        for name in tested:
-            if _spread_may_vary(self.chunks[name]):
+        for name, chunks in self.chunks.items():
+            if self._must_repeat(chunks) and not is_repeatable(chunks):
                 self._refuse_open_order(name)
-        surveyed = [
-            name
-            for name, chunks in self.chunks.items()
-            if name in tested or (count_rows and np.isnan(chunks.lengths).any())
-        ]
-        surveys = self._survey(self._graph(surveyed), surveyed, indexed, tested)
-        reversed_graph = with_rows_reversed(self._graph(tested), self._shuffles_of(tested))
-        for name, again in self._survey(reversed_graph, tested, [], tested).items():
-            if [chunk.token for chunk in again] != [chunk.token for chunk in surveys[name]]:
-                self._refuse_open_order(name)
-        _refuse_other_indexes({name: self._index(name, surveys) for name in indexed})
-        return {name: chunks.lengths for name, chunks in self.chunks.items()} | {
-            name: tuple(chunk.length for chunk in survey) for name, survey in surveys.items()
+        lengths = {name: chunks.lengths for name, chunks in self.chunks.items()}
+        if not count_rows:
+            return lengths
+        indexes = {
+            name: IndexDigest.of(data.index)
+            for name, data in self._inputs.items()
+            if check.is_pandas(data)
         }
+        unknown = {name: self.chunks[name] for name in lengths if np.isnan(lengths[name]).any()}
+        graph = {key: task for chunks in unknown.values() for key, task in chunks.graph.items()}
+        surveys = gather(graph, [on_each(_survey, chunks.keys) for chunks in unknown.values()])
+        for (name, chunks), digests in zip(unknown.items(), surveys, strict=True):
+            lengths[name] = tuple(digest.length for digest in digests)
+            if chunks.is_frame:
+                indexes[name] = sum(digests, IndexDigest())
+        _refuse_other_indexes(indexes)
+        return lengths
 
-    def _must_test(self, chunks: Chunks) -> bool:
-        if chunks.shuffles:
-            return self._order_matters
-        # A frame's source or the user's own steps may not repeat their order either.
-        return chunks.is_frame and self._some_in_memory
-
-    def _graph(self, names: list[str]) -> Graph:
-        return {key: task for name in names for key, task in self.chunks[name].graph.items()}
-
-    def _shuffles_of(self, names: list[str]) -> frozenset[Any]:
-        return frozenset(key for name in names for key in self.chunks[name].shuffles)
-
-    def _survey(
-        self, graph: Graph, names: list[str], indexed: list[str], tested: list[str]
-    ) -> dict[str, list[ChunkSurvey]]:
-        tasks = [
-            on_each(
-                partial(ChunkSurvey.of, with_index=name in indexed, with_token=name in tested),
-                self.chunks[name].keys,
-            )
-            for name in names
-        ]
-        return dict(zip(names, gather(graph, tasks), strict=True))
-
-    def _index(self, name: str, surveys: dict[str, list[ChunkSurvey]]) -> IndexDigest:
-        if name not in self.chunks:
-            return IndexDigest.of(self._inputs[name].index)
-        return sum((chunk.index for chunk in surveys[name] if chunk.index), IndexDigest())
+    def _must_repeat(self, chunks: Chunks) -> bool:
+        return self._order_matters if chunks.shuffles else chunks.is_frame and self._some_in_memory
 
     def _refuse_open_order(self, name: str) -> NoReturn:
         others = [other for other in self._inputs if other != name]
@@ -104,20 +76,8 @@ class Pairing:
         )
 
 
-def _has_index(data: Any) -> bool:
-    return check.is_dask_frame(data) or check.is_pandas(data)
-
-
-def _spread_may_vary(chunks: Chunks) -> bool:
-    """Return whether another selection from the same frame may put rows in other partitions.
-
-    It may have another number of them, which changes the order of all shuffles but a sort.
-    """
-    if not (chunks.shuffles and partitions_vary(chunks.graph)):
-        return False
-    shuffles = last_shuffles(chunks.graph, chunks.keys, chunks.shuffles)
-    found = gather(chunks.graph, [on_each(extents, keys) for keys in shuffles])
-    return not all(map(are_ranges, found))
+def _survey(chunk: Any) -> IndexDigest:
+    return IndexDigest.of(chunk.index) if check.is_pandas(chunk) else IndexDigest(len(chunk))
 
 
 def _refuse_other_indexes(indexes: dict[str, IndexDigest]) -> None:

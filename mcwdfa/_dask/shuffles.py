@@ -1,23 +1,40 @@
-"""Finding the shuffles in a task graph that leave the order of rows open.
+"""Finding the shuffles in a task graph, and disturbing the order in which they deliver rows.
 
-Dask has no public way to ask, so this file alone knows its tasks' names.
+Dask has no public way to ask for them, so this file alone knows its tasks' names.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
-from dask.core import get_dependencies
+from dask.core import get, get_dependencies, get_deps
 
 Graph = Mapping[Any, Any]
 
 # These deliver rows as they arrive.
 _RACING = "diskshuffle|p2pshuffle|hashjoinp2p"
-# These deliver them in an order that follows from the number of partitions.
+# These deliver them in an order that follows from how they are partitioned.
 _ORDERLY = "taskshuffle|simpleshuffle|broadcastjoin"
 _INNER_STEPS = ("split-", "group-", "stage-", "inter-")
+_P2P_BARRIER = "shuffle-barrier-"
+
+
+def find_shuffles(graph: Graph) -> frozenset[Any]:
+    """Return the keys of the partitions that come out of shuffles, unless they are persisted."""
+    names = {
+        name
+        for name in set(map(_name_of, graph))
+        if re.search(f"{_RACING}|{_ORDERLY}", name) and not name.startswith(_INNER_STEPS)
+    }
+    return frozenset(key for key in graph if _name_of(key) in names and _is_pending(graph, key))
+
+
+def are_orderly(shuffled: Iterable[Any]) -> bool:
+    """Return whether the same partitions always leave these shuffles in the same order."""
+    return not any(re.search(_RACING, _name_of(key)) for key in shuffled)
 
 
 def partitions_vary(graph: Graph) -> bool:
@@ -25,40 +42,56 @@ def partitions_vary(graph: Graph) -> bool:
     return any(re.search("read_?parquet", name) for name in set(map(_name_of, graph)))
 
 
-def open_shuffles(graph: Graph) -> frozenset[Any]:
-    """Return the keys of the shuffled partitions that another computation may order otherwise."""
-    kinds = f"{_RACING}|{_ORDERLY}" if partitions_vary(graph) else _RACING
-    names = {
-        name
-        for name in set(map(_name_of, graph))
-        if re.search(kinds, name) and not name.startswith(_INNER_STEPS)
-    }
-    return frozenset(key for key in graph if _name_of(key) in names and _is_pending(graph, key))
+def by_shuffle(shuffled: Iterable[Any]) -> list[list[Any]]:
+    """Return each shuffle's partitions, in order."""
+    return [list(keys) for _, keys in groupby(sorted(shuffled), _name_of)]
 
 
-def last_shuffles(graph: Graph, outputs: list[Any], shuffled: frozenset[Any]) -> list[list[Any]]:
-    """Return the partitions, in order, of each shuffle that no other follows."""
-    seen, waiting = set(outputs), list(outputs)
-    while waiting:
-        key = waiting.pop()
-        if key not in shuffled:
-            steps = get_dependencies(graph, key) - seen
-            seen |= steps
-            waiting += steps
-    return [list(keys) for _, keys in groupby(sorted(seen & shuffled), _name_of)]
+def last_shuffles(graph: Graph, outputs: list[Any], shuffled: frozenset[Any]) -> set[Any]:
+    """Return the shuffled partitions that reach the outputs without another shuffle."""
+    earlier = _reached(outputs, lambda key: () if key in shuffled else get_dependencies(graph, key))
+    return earlier & shuffled
 
 
-def with_rows_reversed(graph: Graph, keys: frozenset[Any]) -> Graph:
-    """Return a graph in which these partitions come out backwards."""
-    changed = dict(graph)
-    name = f"unreversed-{uuid4().hex}"
-    for number, key in enumerate(keys):
-        changed[name, number], changed[key] = graph[key], (_reverse, (name, number))
-    return changed
+def with_rows_reversed(graph: Graph, shuffled: frozenset[Any]) -> tuple[Graph, dict[Any, Any]]:
+    """Add copies of the steps that follow the shuffles, in which each partition is backwards.
+
+    The copies' keys are returned too. They must be new, as a cluster may remember the old ones.
+    """
+    needs, users = get_deps(dict(graph))
+    # The cluster knows a peer-to-peer shuffle by its keys, so one cannot be copied.
+    later = _reached(
+        shuffled, lambda key: [u for u in users[key] if not _name_of(u).startswith(_P2P_BARRIER)]
+    )
+    name = f"reversed-{uuid4().hex}"
+    copies = {key: (name, number) for number, key in enumerate(later)}
+    tasks = {}
+    for key, copy in copies.items():
+        source = key
+        if needs[key] & later:
+            steps = list(needs[key])
+            source = (partial(_run, key, graph[key], steps), *(copies.get(k, k) for k in steps))
+        tasks[copy] = (_reverse, source) if key in shuffled else source
+    return {**graph, **tasks}, copies
+
+
+def _run(key: Any, task: Any, steps: list[Any], *results: Any) -> Any:
+    (result,) = get({key: task}, [key], cache=dict(zip(steps, results, strict=True)))
+    return result
 
 
 def _reverse(partition: Any) -> Any:
     return partition[::-1]
+
+
+def _reached(keys: Iterable[Any], neighbours: Callable[[Any], Iterable[Any]]) -> set[Any]:
+    seen = set(keys)
+    waiting = list(seen)
+    while waiting:
+        found = set(neighbours(waiting.pop())) - seen
+        seen |= found
+        waiting += found
+    return seen
 
 
 def _name_of(key: Any) -> str:

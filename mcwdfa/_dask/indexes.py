@@ -1,16 +1,11 @@
-"""What one pass can learn of an input's rows, in a few numbers for each chunk."""
+"""Comparing pandas indexes that are cut into partitions, by a few numbers for each."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from dask.base import tokenize
 
 _MODULUS = 2**64
-_DESTINATION = "_partitions"  # the column in which Dask numbers a row's new partition
-
-Extents = dict[Any, tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -63,49 +58,3 @@ class IndexDigest:
         same = self.hash_sum_by_position == other.hash_sum_by_position
         same = same and self.hash_sum == other.hash_sum
         return not (same or self.restarts or other.restarts)
-
-
-@dataclass(frozen=True)
-class ChunkSurvey:
-    """A chunk's number of rows, and its index and a token of its values if they are wanted."""
-
-    length: int
-    index: IndexDigest | None
-    token: str | None
-
-    @classmethod
-    def of(cls, chunk: Any, with_index: bool, with_token: bool) -> Self:
-        """Survey an array, a frame or a series."""
-        return cls(
-            chunk.shape[0],
-            IndexDigest.of(chunk.index) if with_index else None,
-            tokenize(np.ascontiguousarray(chunk)) if with_token else None,
-        )
-
-
-def extents(partition: Any) -> Extents:
-    """Return the least and the greatest value of each column that a frame could be sorted by."""
-    from pandas import DataFrame, StringDtype  # Dask arrays do without pandas
-
-    frame = DataFrame(partition).drop(columns=_DESTINATION, errors="ignore")
-    return {
-        name: (values.min(), values.max())
-        for name, values in [(None, frame.index.to_series()), *frame.items()]
-        if (values.dtype.kind in "iufmM" or isinstance(values.dtype, StringDtype))
-        and values.notna().any()
-    }
-
-
-def are_ranges(partitions: list[Extents]) -> bool:
-    """Return whether some column rises, or falls, from each partition to the next."""
-    filled = [partition for partition in partitions if partition]
-    if len(filled) < 2:
-        return False
-    return any(
-        all(
-            highest < lowest
-            for (_, highest), (lowest, _) in pairwise(partition[name] for partition in ordered)
-        )
-        for name in set.intersection(*map(set, filled))
-        for ordered in (filled, filled[::-1])
-    )
