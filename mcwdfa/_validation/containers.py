@@ -67,7 +67,11 @@ def without_sparse_columns(data: Any, name: str) -> Any:
     if not any(isinstance(t, sparse) for t in (data.dtypes if data.ndim == 2 else [data.dtype])):
         return data
     _refuse_too_large(data.shape, name)
-    return data.apply(np.asarray) if data.ndim == 2 else data.sparse.to_dense()
+    if data.ndim == 1:
+        return data.sparse.to_dense()
+    return data.astype(
+        {column: float for column, t in data.dtypes.items() if isinstance(t, sparse)}
+    )
 
 
 def _is_xarray(data: Any, kind: str) -> bool:
