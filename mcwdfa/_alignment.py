@@ -1,4 +1,7 @@
-"""Matching one fit's components and factors to another's, where the likelihood leaves them free."""
+"""Matching factors across components, and one fit's components and factors to another's.
+
+The likelihood leaves all their numbers and signs free.
+"""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -7,6 +10,59 @@ from scipy.sparse.csgraph import connected_components
 
 from ._data.rows import Rows
 from ._records import Floats, Indices
+
+_LEAST_GAIN = 1e-9  # so that rounding cannot decide between equal matches
+
+
+def number_alike(loadings: Floats, named: Indices | None = None) -> Indices:
+    """Return new numbers, (G, Q), under which factors with the same predictors have the same one.
+
+    The loadings are standardised, (G, p, Q). The first component keeps its numbers.
+    """
+    sizes, (G, _, Q) = _unit_length(np.abs(loadings)), loadings.shape
+    factors, gained = np.tile(np.arange(Q), (G, 1)), True  # which one has each number
+    while gained:
+        gained = False
+        for g in reversed(range(G)):
+            overlaps = (sizes.sum(axis=0) - sizes[g]).T @ sizes[g]
+            order = _match(overlaps, named)
+            if overlaps[range(Q), order].sum() > overlaps.trace() + _LEAST_GAIN:
+                sizes[g], factors[g], gained = sizes[g][:, order], factors[g, order], True
+    return factors[0][factors.argsort(axis=1)]
+
+
+def sign_alike(loadings: Floats) -> Floats:
+    """Return signs, (G, Q), under which the factors with one number point the same way.
+
+    The largest of their summed standardised loadings, (G, p, Q), is then positive.
+    """
+    directions = _unit_length(loadings)
+    signs, gained = np.ones((len(loadings), 1, loadings.shape[2])), True
+    while gained:
+        gained = False
+        for own, sign in zip(directions[::-1], signs[::-1], strict=True):
+            others = (directions * signs).sum(axis=0) - own * sign
+            opposed = (others * own * sign).sum(axis=0) < -_LEAST_GAIN
+            sign[:, opposed] *= -1
+            gained |= opposed.any()
+    return signs[:, 0] * leading_signs((loadings * signs).sum(axis=0))
+
+
+def leading_signs(loadings: Floats) -> Floats:
+    """Return the sign of each factor's largest loading, (..., p, Q); the first, among equals."""
+    largest = np.abs(loadings).round(6).argmax(axis=-2, keepdims=True)
+    return np.where(np.take_along_axis(loadings, largest, axis=-2) < 0, -1.0, 1.0)[..., 0, :]
+
+
+def rotation_toward(agreement: Floats) -> Floats:
+    """Return the orthogonal T with which Λ T is most like a reference R, from R' Λ (Procrustes)."""
+    left, _, right = np.linalg.svd(agreement.mT)
+    return left @ right
+
+
+def _unit_length(loadings: Floats) -> Floats:
+    lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
+    return loadings / np.where(lengths > 0, lengths, 1)
 
 
 def order_by_shared_rows(reference: Indices, found: Indices, rows: Rows, G: int) -> Indices:
@@ -53,7 +109,9 @@ def _tied_blocks(partition: Indices, Q: int) -> Indices:
 
 def _match(scores: Floats, named: Indices | None) -> Indices:
     """Return the column for each row with the highest total. The user's own numbers stay put."""
+    if named is None or named.max() < 0:
+        return linear_sum_assignment(scores, maximize=True)[1]
     order = np.arange(len(scores))
-    free = order.copy() if named is None else np.delete(order, named[named >= 0])
+    free = np.delete(order, named[named >= 0])
     order[free] = free[linear_sum_assignment(scores[np.ix_(free, free)], maximize=True)[1]]
     return order

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._permissions import create_like
 from ._records import Floats, Indices
 
-FORMAT, VERSION = "mcwdfa-model", 1
+FORMAT, VERSION = "mcwdfa-model", 2
 POSITIVE = float(np.finfo(float).smallest_subnormal)  # as the least value allowed
 _HEADER = "header.json"
 
@@ -80,6 +80,7 @@ class Archive:
         if version < 1:
             raise ValueError(f"there is no format version {version}.")
         self.header: dict[str, Any] = header
+        self.version: int = version
 
     def array(self, name: str, shape: Shape, kinds: str) -> NDArray[Any]:
         """Return an array of the given shape, whose dtype is of one of the kinds."""

@@ -52,7 +52,7 @@ class PerComponent(Portable):
 
     def copy(self) -> Self:
         """Return a copy with arrays of its own."""
-        return type(self)(*(getattr(self, name).copy() for name in self.__slots__))
+        return type(self)(*[getattr(self, name).copy() for name in self.__slots__])
 
 
 @dataclass(slots=True)
@@ -72,14 +72,19 @@ class Moments(PerComponent):
             self.covariances + momentum * (self.covariances - earlier.covariances),
         )
 
+    def within(self) -> "Moments":
+        """Return the moments of all the rows, each about the mean of its own component."""
+        total = self.weights.sum(keepdims=True)
+        shares, shape = self.weights / total, self.covariances.shape
+        covariance = (shares @ self.covariances.reshape(len(shares), -1)).reshape(1, *shape[1:])
+        return Moments(total, (shares @ self.means)[None], covariance)
+
     def pooled(self) -> "Moments":
         """Return the moments of all the components together, as one component."""
-        total = self.weights.sum(keepdims=True)
-        shares = self.weights / total
-        mean = shares @ self.means
-        offsets = self.means - mean
-        within = (shares @ self.covariances.reshape(len(shares), -1)).reshape(len(mean), -1)
-        return Moments(total, mean[None], (within + (offsets.T * shares) @ offsets)[None])
+        pooled = self.within()
+        offsets = self.means - pooled.means
+        pooled.covariances += (offsets.T * (self.weights / pooled.weights)) @ offsets
+        return pooled
 
 
 @dataclass(slots=True)

@@ -5,14 +5,23 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ._data.rows import Data
+from ._fitted.derived import column_names
 from ._fitted.fit import Fit
 from ._fitting.stages import Settings
+from ._mixture.collapse import Cause
 
-COLLAPSE = (
-    "Every start ended with a collapsed component: one with too few rows, or whose rows all share "
-    "a value. Its likelihood means little. Use fewer components, or leave out columns that are "
-    "mostly one value."
-)
+_COLLAPSES = {
+    Cause.FEW_ROWS: "has too few distinct rows. {verdict} Use fewer components.",
+    Cause.SHARED_VALUE: (
+        "has rows that all share a value of {column}. {verdict} Use fewer components, or leave "
+        "that column out."
+    ),
+    Cause.DEPENDENCY: (
+        "has rows in which other columns determine {column} exactly. {verdict} Use fewer "
+        "components, or leave that column out."
+    ),
+}
 _CLEAR_CORRELATION = 0.1
 
 
@@ -28,12 +37,14 @@ class GridEdgeWarning(UserWarning):
     """A search's winner has the largest number of components or factors that was tried."""
 
 
-def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) -> None:
-    """Warn the caller of ``fit`` about a collapse, no convergence, or correlated scores."""
+def warn_about(fit: Fit, rows: Data, settings: Settings, suggest_correlated: bool = True) -> None:
+    """Warn the caller of ``fit`` about a published fit's collapse, convergence or correlations."""
     if suggest_correlated and (note := correlation_note(fit)):
         warnings.warn(note, CorrelatedFactorsWarning, stacklevel=3)
     if fit.collapsed:
-        warnings.warn(COLLAPSE, CollapseWarning, stacklevel=3)
+        predictors = column_names(rows.predictor_names, "x", rows.X.shape[1])
+        responses = column_names(rows.response_names, "y", len(fit.columns.noise_floors))
+        warnings.warn(collapse_note(fit, predictors, responses), CollapseWarning, stacklevel=3)
     if not fit.converged and settings.tol > 0:
         message = (
             f"The fit had not converged after max_iter={settings.max_iter} iterations. "
@@ -42,6 +53,20 @@ def warn_about(fit: Fit, settings: Settings, suggest_correlated: bool = True) ->
             else f"The fit had not converged after {settings.max_iter} iterations."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def collapse_note(fit: Fit, predictors: list[str], responses: list[str]) -> str:
+    """Say which cluster has collapsed, and in which column."""
+    opening, verdict = (
+        "Every start ended with a collapsed component",
+        "Its likelihood means little.",
+    )
+    if (collapse := fit.model.find_collapse(fit.moments, fit.parameters)) is None:
+        return f"{opening}. {verdict} Use fewer components."
+    names = [predictors[j] for j in fit.columns.kept] + responses
+    column = None if collapse.column is None else repr(names[collapse.column])
+    account = _COLLAPSES[collapse.cause].format(column=column, verdict=verdict)
+    return f"{opening}: cluster {collapse.component} {account}"
 
 
 def correlation_note(fit: Fit) -> str | None:

@@ -35,6 +35,10 @@ def responsibilities(model, X, Y=None):
     return np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
 
 
+def standardised_loadings(model):
+    return model.loadings_ / np.sqrt(model.covariances_.diagonal(axis1=1, axis2=2))[:, :, None]
+
+
 def discrepancy(C, S):
     """−2 log L for each row, up to a constant."""
     return np.linalg.slogdet(C)[1] + np.trace(np.linalg.solve(C, S))
@@ -94,4 +98,4 @@ def match_labels(truth, found):
 
 
 def assert_never_falls(history):
-    assert np.all(np.diff(history) >= -1e-10 * np.abs(history[:-1]))
+    assert np.all(np.diff(history) >= 0)

@@ -76,8 +76,8 @@ def test_results_are_shaped_like_attributes_and_surround_them(data, model, extra
     result = bootstrap(model, X, Y, 40, random_state=0)
     assert set(result.standard_errors) == set(result.lower) == set(result.upper) == COMMON | extra
     for name, errors in result.standard_errors.items():
-        estimate = getattr(model, name)
-        assert errors.shape == result.lower[name].shape == estimate.shape
+        estimate = result.estimates[name]
+        assert errors.shape == result.lower[name].shape == getattr(model, name).shape
         assert (result.lower[name] - 1e-12 <= estimate).all()
         assert (estimate <= result.upper[name] + 1e-12).all()
     assert not result.standard_errors["means_"][:, 0].any()
@@ -111,6 +111,31 @@ def test_slopes_shrunk_to_the_pooled_ones_keep_their_variance():
     assert model.alpha_.max() > 1e4
     errors = bootstrap(model, X, y, 100, random_state=0).standard_errors["coef_"]
     assert (errors > 0.7 * np.sqrt(np.linalg.inv(X.T @ X).diagonal())).all()
+
+
+def test_default_intervals_are_built_around_maximum_likelihood(data):
+    X, Y, _ = data
+    shrunk, plain = (CWM(1, alpha=alpha).fit(X, Y) for alpha in ("auto", 0))
+    assert np.abs(shrunk.coef_ - plain.coef_).max() > 1e-3
+    assert_allclose(bootstrap(shrunk, X, Y, 2).estimates["coef_"], plain.coef_, atol=1e-6)
+    assert_array_equal(bootstrap(plain, X, Y, 2).estimates["coef_"], plain.coef_)
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "least", "most"), [(400, 20, 0.92, 0.98), (160, 30, 0.92, 0.98), (80, 60, 0.87, 1)]
+)
+@pytest.mark.parametrize(("shared", "own"), [(0, 0), (1, 0), (1, 0.2), (0, 1)])
+def test_default_intervals_cover_the_slopes(n, p, least, most, shared, own):
+    covered = []
+    for seed in range(5):
+        rng, labels = np.random.default_rng(seed), np.arange(n) % 2
+        slopes = (shared * rng.normal(size=(3, p)) + own * rng.normal(size=(2, 3, p))) / p**0.5
+        X = rng.normal(size=(n, p)) + 3 * labels[:, None]
+        Y = 6 * labels[:, None] + np.matvec(slopes[labels], X) + rng.normal(size=(n, 3))
+        model = MCWDFA(2, random_state=0).fit(X, Y, labels=labels)
+        result = bootstrap(model, X, Y, 80, random_state=seed, labels=labels)
+        covered.append((result.lower["coef_"] < slopes) & (slopes < result.upper["coef_"]))
+    assert least < np.mean(covered) < most
 
 
 def test_weights_are_frequencies(data):

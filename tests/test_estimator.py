@@ -39,9 +39,10 @@ def test_shapes(planted, one_response):
 def test_order_and_signs_are_canonical(fitted):
     assert np.all(np.diff(fitted.weights_) <= 0)
     for partition, loadings in zip(fitted.partition_, fitted.loadings_, strict=True):
-        assert list(dict.fromkeys(partition)) == [0, 1, 2]
         assert_array_equal(loadings != 0, np.eye(3, dtype=bool)[partition])
-        assert_array_equal(loadings.max(axis=0), np.abs(loadings).max(axis=0))
+    assert list(dict.fromkeys(fitted.partition_[0])) == [0, 1, 2]
+    summed = reference.standardised_loadings(fitted).sum(axis=0)
+    assert_array_equal(summed.max(axis=0), np.abs(summed).max(axis=0))
 
 
 def test_a_pair_gets_equal_standardised_loadings_and_a_lone_predictor_its_whole_factor():
@@ -50,7 +51,7 @@ def test_a_pair_gets_equal_standardised_loadings_and_a_lone_predictor_its_whole_
     model = MCWDFA(1, 2).fit(X, rng.normal(size=500))
     root = np.sqrt(-np.corrcoef(X.T)[0, 1])
     assert_allclose(
-        model.loadings_[0] / X.std(axis=0)[:, None], [[-root, 0], [root, 0], [0, 1]], atol=1e-6
+        model.loadings_[0] / X.std(axis=0)[:, None], [[root, 0], [-root, 0], [0, 1]], atol=1e-6
     )
 
 

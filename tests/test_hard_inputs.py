@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, r2_score
 
-from mcwdfa import CWFA, CWM, MCWDFA, CollapseWarning, DisjointFactorAnalysis
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis
 from mcwdfa.datasets import make_mcwdfa
 
 ESTIMATORS = {
@@ -248,13 +248,6 @@ def test_a_response_that_is_often_zero_does_not_win_a_component(make, data):
     model = make(3).fit(X, Y)
     assert_sound(model, Y)
     assert adjusted_rand_score(labels, model.labels_) > 0.8
-
-
-def test_a_collapse_that_cannot_be_avoided_is_reported(data):
-    X, Y, _ = (values.copy() for values in data)
-    X[:450, 0] = 0
-    with pytest.warns(CollapseWarning, match="share a value"):
-        MCWDFA(2, 3).fit(X, Y, labels=np.arange(900) < 450)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -153,9 +153,10 @@ def test_regrouping_shows_every_predictors_factor(fitted):
     assert_array_equal(shown, fitted.partition_)
 
 
-def test_regrouping_sees_through_renumbered_factors(fitted):
-    model = copy.copy(fitted)
-    model.partition_ = (fitted.partition_[0] + np.arange(3)[:, None]) % 3
+def test_regrouping_sees_through_the_numbers_of_an_old_file(fitted):
+    model = copy.deepcopy(fitted)
+    blocks = model._fit.parameters.covariance
+    model.partition_ = blocks.partition = (fitted.partition_[0] + np.arange(3)[:, None]) % 3
     ax = plot.regrouping(model)
     assert len({(corner[1], colour) for corner, _, colour in boxes(ax)}) == 3
     assert "\n0 of 15" in ax.get_title()

@@ -59,15 +59,16 @@ def dense_laws(model, X):
     fit, p = model._fit, X.shape[1]
     shrinkage, sizes, moments = fit.model.shrinkage, fit.moments.weights, fit.moments
     points = (X - fit.columns.centre[:p]) / fit.columns.scale[:p]
-    pooled = moments.pooled().covariances[0, :p, :p] * sizes.sum()
+    within = np.tensordot(sizes, moments.covariances[:, :p, :p], 1)
     freedoms = sizes[:, None] - 1 - fit.slope_freedoms
     variances = np.empty((len(X), *freedoms.shape))
     for g, m in np.ndindex(freedoms.shape):
-        penalty, offsets = model.alpha_[g], points - moments.means[g, :p]
+        penalty, offsets = model.response_alphas_[g, m], points - moments.means[g, :p]
         own = np.linalg.inv(sizes[g] * moments.covariances[g, :p, :p] + penalty * np.eye(p))
-        target = np.linalg.inv(pooled + shrinkage.target_penalties[m] * np.eye(p))
+        target = np.linalg.inv(within + shrinkage.target.penalties[m] * np.eye(p))
         leverages = np.vecdot(offsets @ (own + penalty**2 * own @ target @ own), offsets)
-        departure = (fit.regression.slopes[g, m] - shrinkage.target[m]) * fit.columns.scale[p + m]
+        departure = fit.regression.slopes[g, m] - shrinkage.target.slopes[m]
+        departure *= fit.columns.scale[p + m]
         squares = sizes[g] * model.noise_covariances_[g, m, m] - penalty * departure @ departure
         variances[:, g, m] = squares / freedoms[g, m] * (1 + 1 / sizes[g] + leverages)
     centres = np.einsum("np,gmp->ngm", X, model.coef_) + model.intercept_

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
 from mcwdfa import CWFA, CWM, MCWDFA, GridEdgeWarning, ModelSearch
@@ -163,3 +164,23 @@ def test_a_component_without_known_rows_is_discovered(planted):
     assert search.fit(X, Y, labels=labels).best_params_["n_components"] == 3
     assert search.results_["status"][0] == "labels name 2 components."
     assert adjusted_rand_score(search.best_estimator_.labels_, truth.labels_) > 0.85
+
+
+def test_a_fitted_search_has_its_winners_methods_and_attributes(planted):
+    X, Y, _ = planted
+    search = ModelSearch(MCWDFA(random_state=0), n_components=3, n_factors=3, models="UUUUU")
+    assert not hasattr(search, "labels_")
+    with pytest.raises(NotFittedError):
+        search.predict_cluster(X)
+    winner = search.fit(X, Y).best_estimator_
+    inherited = {name for name in dir(winner) if not name.startswith("_")} - set(
+        winner.get_params()
+    )
+    assert {name for name in inherited if not name.startswith("set_")} <= set(dir(search))
+    for name in (name for name in inherited if name.endswith("_")):
+        assert_array_equal(getattr(search, name), getattr(winner, name))
+    for name in ("predict_cluster", "responsibilities", "factor_scores", "score_samples", "bic"):
+        assert_array_equal(getattr(search, name)(X, y=Y), getattr(winner, name)(X, Y))
+    assert_array_equal(search.sample(5, 0)[0], winner.sample(5, 0)[0])
+    assert not hasattr(search, "colour_")
+    assert not hasattr(ModelSearch(CWM()), "factor_scores")

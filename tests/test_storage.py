@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap, load
 from mcwdfa.datasets import make_mcwdfa
 
-VERSION_1 = Path(__file__).parent / "data" / "format-1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / "data" / f"format-{k}" for k in (1, 2))
 ESTIMATORS = [
     MCWDFA(2, 2),
     MCWDFA(2, 2, model="CCCCC", alpha=0),
@@ -116,10 +116,24 @@ def test_a_loaded_model_keeps_its_floor_for_dependent_predictors(path):
     assert_equal(vars(loaded), vars(saved))
 
 
-def test_a_changed_partition_is_not_saved(frames, path):
-    model = DisjointFactorAnalysis(2, partition=[0, 0, 0, 1, 1, 1, -1, -1]).fit(frames[0])
-    with pytest.raises(ValueError, match="another model"):
-        model.set_params(partition=[0, 1, 0, 1, 0, 1, -1, -1]).save(path)
+@pytest.mark.parametrize(
+    ("estimator", "changes"),
+    [
+        (DisjointFactorAnalysis(2, partition=[0, 0, 0, 1, 1, 1, -1, -1]), {"partition": None}),
+        (MCWDFA(2, 2), {"n_components": 5, "n_factors": 1, "alpha": 0, "model": "nonsense"}),
+        (
+            ModelSearch(CWM(random_state=0), n_components=(1, 2, 3)),
+            {"criterion": "aic", "estimator__alpha": 3, "n_components": 7},
+        ),
+    ],
+)
+def test_parameters_changed_after_a_fit_do_not_describe_it(estimator, changes, frames, path):
+    model = clone(estimator).fit(*frames)
+    model.save(path)
+    summary, content = str(model.summary()), path.read_bytes()
+    model.set_params(**changes).save(path)
+    assert str(model.summary()) == summary
+    assert path.read_bytes() == content
 
 
 @pytest.mark.parametrize("seed", [np.random.default_rng(0), np.random.RandomState(0)])
@@ -141,6 +155,25 @@ def test_version_1_files_still_load(name):
         assert_allclose(getattr(model, method)(X), values, rtol=1e-8, atol=1e-10)
 
 
+@pytest.mark.parametrize("name", ["mcwdfa", "cwfa", "cwm", "dfa", "search"])
+def test_a_version_1_model_is_saved_again_whole(name, path):
+    X = pd.DataFrame(json.loads((VERSION_1 / "expected.json").read_text())["X"])
+    old = load(VERSION_1 / f"{name}.mcwdfa")
+    old.save(path)
+    assert_same_attributes(load(path), old)
+    assert str(load(path).summary()) == str(old.summary())
+    if name != "dfa":
+        assert_array_equal(load(path).predict_interval(X), old.predict_interval(X))
+
+
+def test_version_2_files_still_load():
+    expected = json.loads((VERSION_2 / "expected.json").read_text())
+    model = load(VERSION_2 / "mcwdfa.mcwdfa")
+    assert np.ptp(model.response_alphas_, axis=1).all()
+    for method, values in expected["mcwdfa"].items():
+        assert_allclose(getattr(model, method)(expected["X"]), values, rtol=1e-8, atol=1e-10)
+
+
 def test_a_failed_save_leaves_the_old_file(fitted, path, monkeypatch):
     def fail(*_):
         raise OSError("No space left on device")
@@ -159,11 +192,9 @@ def test_permissions_are_those_of_any_new_file(fitted, path):
     assert path.stat().st_mode == path.with_name("other").stat().st_mode
 
 
-def test_what_cannot_be_saved(fitted, planted, path):
+def test_what_cannot_be_saved(fitted, path):
     with pytest.raises(NotFittedError):
         CWM().save(path)
-    with pytest.raises(ValueError, match="another model"):
-        CWFA().fit(*planted[:2]).set_params(n_factors=2).save(path)
     with pytest.raises(FileNotFoundError, match="no folder"):
         fitted.save(path / "model")
     with pytest.raises(FileExistsError, match="not a regular file"):
@@ -174,7 +205,7 @@ def test_what_cannot_be_saved(fitted, planted, path):
 
 def rewrite(path, header=(), arrays=()):
     """Write a stored file again with some parts replaced; an array of None is left out."""
-    with zipfile.ZipFile(VERSION_1 / "mcwdfa.mcwdfa") as original:
+    with zipfile.ZipFile(VERSION_2 / "mcwdfa.mcwdfa") as original:
         members = {name: original.read(name) for name in original.namelist()}
     members["header.json"] = json.dumps(json.loads(members["header.json"]) | dict(header))
     for name, values in dict(arrays).items():
@@ -196,7 +227,7 @@ def assert_refused(path, message):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ({"version": 2}, "newer.*Upgrade"),
+        ({"version": 3}, "newer.*Upgrade"),
         ({"format": "other"}, "not an mcwdfa"),
         ({"estimator": {"class": "Ridge", "parameters": {}}}, "unknown estimator"),
         ({"estimator": {"class": "MCWDFA", "parameters": {"colour": 1}}}, "colour"),
@@ -211,7 +242,7 @@ def test_bad_headers(header, message, path):
 
 
 def test_every_array_is_checked(path):
-    with np.load(VERSION_1 / "mcwdfa.mcwdfa") as stored:
+    with np.load(VERSION_2 / "mcwdfa.mcwdfa") as stored:
         arrays = {name: stored[name] for name in stored if name != "header.json"}
     for name, values in arrays.items():
         impossible = np.full_like(values, np.nan if values.dtype == float else 99)

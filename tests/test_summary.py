@@ -80,7 +80,7 @@ def test_notes_name_what_needs_care():
     assert "twin (of left)" in notes
     assert "identify their loadings: left, right. By convention" in notes
     assert "defines its factor: pure." in notes
-    assert "their step: y0." in notes
+    assert "above a floor: y0." in notes
     assert "too few to identify" in str(CWFA(1, 3).fit(X, y).summary())
     with pytest.warns(ConvergenceWarning):
         assert "before it converged" in str(CWM(2, max_iter=1).fit(X, noise[5]).summary())

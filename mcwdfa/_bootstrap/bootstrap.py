@@ -23,7 +23,7 @@ from .result import BootstrapResult, summarise_resamples
 _LEAST_USABLE = 0.1  # as a share of the resamples
 _MISMATCH = 1e-4  # in log-likelihood for each row; far above the rounding of float32 data
 _FAILURES = {
-    "collapsed": ("collapsed", "use fewer components or predictors, or a larger alpha"),
+    "collapsed": ("collapsed", "use fewer components or predictors, or a positive alpha"),
     "unconverged": ("did not converge", "raise max_iter"),
 }
 
@@ -43,8 +43,9 @@ def bootstrap(
 ) -> BootstrapResult:
     """Estimate standard errors and confidence intervals by resampling rows.
 
-    Each resample is fitted from the model's parameters, under its penalties. Components, factors
-    and signs are then matched to the model's. The choice of the model itself is not repeated.
+    Each resample is fitted from the model's parameters. The shrinkage of ``alpha="auto"`` is
+    lifted, since its bias would make the intervals miss. Components, factors and signs are then
+    matched to the model's. The choice of the model itself is not repeated.
 
     Parameters
     ----------
@@ -117,7 +118,9 @@ def bootstrap(
         with tqdm(outcomes, "Resampling", n_resamples, disable=not verbose) as progress:
             estimates = list(progress)
     usable = _drop_failures(estimates, estimator._fit)
-    return summarise_resamples(estimator, usable, float(level), int(n_resamples))
+    return summarise_resamples(
+        estimator, resampler.centre(), usable, float(level), int(n_resamples)
+    )
 
 
 def _warn_if_other_data(fit: Fit, source: ArraySource) -> None:

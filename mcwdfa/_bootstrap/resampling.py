@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from .._mixture.model import Model
 from .._records import Floats, Indices
 from .._structures.base import FactorStructure
 from .._threads import Workers, single_threaded_blas
+from .relaxing import Relaxation
 
 _ATTRIBUTES = (
     "coef_",
@@ -40,6 +42,7 @@ class Resampler:
 
     estimator: ClusterWeightedModel | DisjointFactorAnalysis
     model: Model
+    relaxation: Relaxation | None
     rows: Rows
     components: Indices  # (n,) each row's, under the fitted model
     settings: Settings
@@ -57,31 +60,52 @@ class Resampler:
         # A model file does not keep the floors that dependent predictors were given.
         model = Tuner(source, None, fit.model.n_components).guarded(fit.model)
         settings = replace(estimator._settings(), tol=_TOL, brief=True)
-        return cls(estimator, model, source.rows, fit.components(source), settings, n_threads)
+        components, relaxation = fit.components(source), Relaxation.of(fit)
+        return cls(estimator, model, relaxation, source.rows, components, settings, n_threads)
+
+    def centre(self) -> dict[str, Any]:
+        """Return the attributes of all the rows, fitted as the resamples are."""
+        if self.relaxation is None:
+            return self._attributes(self.estimator._fit)
+        return self._attributes(self._refit(self.rows, np.random.default_rng(0)))
 
     def estimate(self, seed: int) -> dict[str, Any] | str:
         """Return one resample's attributes, matched to the estimator's, or why it has none."""
         rng, reference = np.random.default_rng(seed), self.estimator._fit
-        rows, G = replace(self.rows, weights=self._draw_weights(rng)), reference.model.n_components
+        fit = self._refit(replace(self.rows, weights=self._draw_weights(rng)), rng)
+        if fit.collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
+            return "collapsed"
+        if not fit.converged:
+            return "unconverged"
+        if self.relaxation is not None:
+            fit.regression.slopes += self.relaxation.draw_bias(rng)
+        return self._attributes(fit)
+
+    def _refit(self, rows: Rows, rng: np.random.Generator) -> Fit:
+        """Climb from the fitted parameters, and put the components in their order."""
+        reference = self.estimator._fit
         with Workers(self.n_threads) as workers, single_threaded_blas():
             source = ArraySource(rows, reference.columns, workers)
             run = Run(self.model, source)
             run.start_from_parameters(reference.parameters)
-            # The penalties stay, since a resample's repeated rows would argue for none. The pooled
-            # slopes do not: a component that is shrunk hard has only their variance.
-            if (shrinkage := self.model.shrinkage) is not None:
-                run.change_model(replace(self.model, shrinkage=shrinkage.retargeted(run.moments)))
+            if self.relaxation is not None:
+                shrinkage = self.relaxation.for_moments(run.moments)
+                run.change_model(replace(self.model, shrinkage=shrinkage))
             converged = converge(run, self.settings, rng)
             # Nothing else of a fit is read, and some of it takes long to work out.
-            fit = replace(reference, model=run.model, parameters=run.parameters)
-            if run.is_collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
-                return "collapsed"
-            if not converged:
-                return "unconverged"
+            fit = replace(
+                reference,
+                parameters=run.parameters,
+                converged=converged,
+                collapsed=run.is_collapsed,
+            )
+            if not isfinite(run.objective):
+                return replace(fit, parameters=reference.parameters)
+            G = self.model.n_components
             order = order_by_shared_rows(self.components, fit.components(source), rows, G)
             parameters = fit.parameters.take(order)
-            parameters.covariance = fit.model.structure.canonical(parameters.covariance)
-            return self._attributes(replace(fit, parameters=parameters))
+            parameters.covariance = self.model.structure.canonical(parameters.covariance)
+            return replace(fit, parameters=parameters)
 
     def _draw_weights(self, rng: np.random.Generator) -> Floats:
         """Return how often each row is drawn, when a row of weight k is k rows."""

@@ -12,13 +12,16 @@ from .._records import Floats
 class BootstrapResult:
     """The sampling uncertainty of a fitted model's parameters.
 
-    The three dictionaries have a key for each of ``"coef_"``, ``"intercept_"``, ``"weights_"``,
+    The four dictionaries have a key for each of ``"coef_"``, ``"intercept_"``, ``"weights_"``,
     ``"means_"`` (or ``"mean_"``), ``"loadings_"``, ``"uniquenesses_"``, ``"noise_covariances_"``
     and ``"factor_correlations_"`` that the estimator has. Each array has that attribute's shape,
     order and units.
 
     Attributes
     ----------
+    estimates : dict of ndarray
+        What the intervals are built around: with ``alpha="auto"`` the fit without its shrinkage,
+        and otherwise the model's own attributes.
     standard_errors : dict of ndarray
         Standard deviations over the resamples.
     lower, upper : dict of ndarray
@@ -41,6 +44,7 @@ class BootstrapResult:
     level: float
     n_resamples: int
     n_failed: int
+    estimates: dict[str, Floats]
 
     def __repr__(self) -> str:
         return (
@@ -50,7 +54,11 @@ class BootstrapResult:
 
 
 def summarise_resamples(
-    estimator: Any, usable: list[dict[str, Any]], level: float, n_resamples: int
+    estimator: Any,
+    centre: dict[str, Any],
+    usable: list[dict[str, Any]],
+    level: float,
+    n_resamples: int,
 ) -> BootstrapResult:
     """Return the spread of each attribute over the resamples that could be used."""
     errors, lower, upper, stability = {}, {}, {}, None
@@ -61,12 +69,13 @@ def summarise_resamples(
             continue
         errors[name] = (values - values[0]).std(axis=0, ddof=1)  # exactly 0 for a constant
         if name == "noise_covariances_":
-            values = _without_bias(values, estimator.noise_covariances_)
+            values = _without_bias(values, centre[name])
         # The (B + 1) q-th of B values has a share q below it on average; NumPy's default is narrow.
         ends = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
         lower[name], upper[name] = ends
     n_failed = n_resamples - len(usable)
-    return BootstrapResult(errors, lower, upper, stability, level, n_resamples, n_failed)
+    estimates = {name: centre[name] for name in errors}
+    return BootstrapResult(errors, lower, upper, stability, level, n_resamples, n_failed, estimates)
 
 
 def _without_bias(resampled: Floats, estimate: Floats) -> Floats:

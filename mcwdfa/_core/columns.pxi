@@ -1,6 +1,6 @@
-# What a fit must know of each column before it starts: its moments, a fingerprint, its levels.
+# What a fit must know of each column before it starts: its moments, a fingerprint, its ties.
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport isnan
 from libc.stdint cimport uint64_t
 
 
@@ -47,47 +47,31 @@ def summarise_columns(Table table not None, out):
                 j += LANES
 
 
-def collect_levels(Table table not None, out):
-    """Fill out, (d, k), with each column's distinct values where w > 0, and NaN after them.
+def weigh_levels(Table table not None, levels, double tolerance, out):
+    """Fill out, (d, k), with the weight of the rows in which a column is that close to a level.
 
-    A column with more than k is all infinite. Reading stops once every column has proved to be one.
+    Each column's levels, (d, k), end at the first NaN.
     """
-    cdef Py_ssize_t d = table.n_columns, capacity = extent(out, 1), n_open = table.n_columns
-    cdef double* levels = doubles_of(out, d * capacity)
+    cdef Py_ssize_t j, k, r, v, d = table.n_columns, capacity = extent(levels, 1)
+    cdef const double* values = doubles_of(levels, d * capacity)
+    cdef double* weights = doubles_of(out, d * capacity)
     cdef Arena arena = Arena()
     cdef Tile* tile = table.new_tile(arena, 0, table.n_rows)
-    cdef Py_ssize_t* counts = arena.indices(d)
-    cdef Py_ssize_t j, k
+    cdef vec distance, total, bound = splat(tolerance * tolerance)
     with nogil:
-        for j in range(d):
-            counts[j] = 0
-        while n_open and table.advance(tile, table.n_rows, False, True):
+        for k in range(d * capacity):
+            weights[k] = 0
+        while table.advance(tile, table.n_rows, False, True):
+            for r in range(tile.count, TILE):
+                tile.weights[r] = 0
             for j in range(d):
-                if counts[j] <= capacity:
-                    counts[j] = add_levels(tile, j, levels + j * capacity, counts[j], capacity)
-                    n_open -= counts[j] > capacity
-        for j in range(d):
-            for k in range(counts[j] if counts[j] <= capacity else 0, capacity):
-                levels[j * capacity + k] = NAN if counts[j] <= capacity else INFINITY
-
-
-cdef Py_ssize_t add_levels(
-    const Tile* tile, Py_ssize_t j, double* levels, Py_ssize_t count, Py_ssize_t capacity
-) noexcept nogil:
-    cdef const double* values = tile.columns + j * TILE
-    cdef Py_ssize_t k, r, n_known = 0
-    for k in range(count):
-        for r in range(TILE):
-            n_known += values[r] == levels[k]
-    if n_known == TILE:
-        return count
-    for r in range(tile.count):
-        n_known = tile.weights[r] == 0
-        for k in range(count):
-            n_known += values[r] == levels[k]
-        if not n_known:
-            if count == capacity:
-                return count + 1
-            levels[count] = values[r]
-            count += 1
-    return count
+                for k in range(j * capacity, (j + 1) * capacity):
+                    if isnan(values[k]):
+                        break
+                    total = splat(0.0)
+                    for v in range(VECTORS):
+                        distance = load(tile.columns + j * TILE + v * LANES) - values[k]
+                        total += if_less(
+                            distance * distance, bound, load(tile.weights + v * LANES), splat(0.0)
+                        )
+                    weights[k] += sum_lanes(total)

@@ -152,6 +152,15 @@ cdef class BlockSolver:
             for k in range(self.n_groups):
                 seed(&self.groups[k], &ward)
 
+    def deviance(self):
+        """Return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g)."""
+        cdef Py_ssize_t k
+        cdef double total = 0
+        with nogil:
+            for k in range(self.n_groups):
+                total += rebuild(&self.groups[k])
+        return total
+
     def refine(self, Py_ssize_t max_sweeps, double tolerance):
         """Sweep at least once, and until a sweep gains less than the tolerance."""
         cdef Py_ssize_t k

@@ -3,7 +3,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._fitted.predictive import Laws
-from .._mixture.shrinkage import Shrinkage
 from .._records import Floats, Indices, Matrix, Moments, Regression
 from .._structures.disjoint import Blocks, Disjoint
 from .._structures.ordinary import Factors, Ordinary
@@ -24,7 +23,7 @@ class Table:
     ) -> None: ...
 
 def summarise_columns(table: Table, out: Floats) -> None: ...
-def collect_levels(table: Table, out: Floats) -> None: ...
+def weigh_levels(table: Table, levels: Floats, tolerance: float, out: Floats) -> None: ...
 
 class Density: ...
 
@@ -75,7 +74,12 @@ def predict_spread(
     out: Floats,
 ) -> bool: ...
 def regress(
-    moments: Moments, shrinkage: Shrinkage | None, first: int, last: int, regression: Regression
+    moments: Moments,
+    ridges: Floats | None,
+    target: Floats | None,
+    first: int,
+    last: int,
+    regression: Regression,
 ) -> None: ...
 def whiten(
     matrices: Floats,
@@ -85,7 +89,34 @@ def whiten(
     log_determinants: Floats,
     n_floored: Indices,
 ) -> None: ...
-def slope_penalty(regression: Regression, shrinkage: Shrinkage) -> float: ...
+def overlay_tier(
+    regression: Regression, tier: Regression, responses: Indices, first: int
+) -> None: ...
+def slope_penalty(
+    regression: Regression,
+    penalties: Floats,
+    tiers: Indices,
+    responses: Indices,
+    target: Floats | None,
+) -> float: ...
+def trace_ridges(
+    eigenvalues: Floats,
+    projections: Floats,
+    responses: Floats,
+    ridges: Floats,
+    variances: Floats,
+    prices: Floats,
+    freedoms: Floats,
+) -> None: ...
+def chain_ridges(
+    eigenvalues: Floats,
+    projections: Floats,
+    responses: Floats,
+    ridges: Floats,
+    least: float,
+    variances: Floats,
+) -> None: ...
+def count_spanning_rows(covariances: Floats, least_variance: float, enough: int) -> list[int]: ...
 
 class ResponseDensity(Density):
     def __init__(self, means: Floats, regression: Regression) -> None: ...
@@ -111,5 +142,6 @@ class DisjointDensity(Density):
 class BlockSolver:
     def __init__(self, structure: Disjoint, moments: Moments, blocks: Blocks) -> None: ...
     def seed(self) -> None: ...
+    def deviance(self) -> float: ...
     def refine(self, max_sweeps: int, tolerance: float) -> None: ...
     def jump(self, draws: Floats, tolerance: float) -> float: ...

@@ -121,8 +121,11 @@ cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
         add_scaled(slopes, s.target, 1, M * p)
 
 
-def regress(moments, shrinkage, Py_ssize_t first, Py_ssize_t last, regression):
-    """Fill the slopes, noise and ranks of components first to last. Shrinkage may be None."""
+def regress(moments, ridges, target, Py_ssize_t first, Py_ssize_t last, regression):
+    """Fill the slopes, noise and ranks of components first to last.
+
+    `ridges` is λ, (G,), and `target` is T, (M, p); None is zero.
+    """
     cdef Py_ssize_t g, G = extent(regression.slopes, 0)
     cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2), d = p + M
     if not 0 <= first <= last <= G:
@@ -134,9 +137,9 @@ def regress(moments, shrinkage, Py_ssize_t first, Py_ssize_t last, regression):
     cdef Py_ssize_t* ranks = indices_of(regression.ranks, G)
     cdef Arena arena = Arena()
     cdef Solver solver
-    cdef const double* penalties = doubles_or_null(shrinkage and shrinkage.penalties, G)
+    cdef const double* penalties = doubles_or_null(ridges, G)
     solver.p, solver.M = p, M
-    solver.target = doubles_or_null(shrinkage and shrinkage.target, M * p)
+    solver.target = doubles_or_null(target, M * p)
     solver.inverse_sds, solver.order = arena.doubles(p), <int*>arena.take(p * sizeof(int))
     solver.factor, solver.sides = arena.doubles(p * p), arena.doubles(p * M)
     solver.work = arena.doubles(2 * p)

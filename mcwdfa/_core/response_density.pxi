@@ -6,28 +6,6 @@ cimport cython
 from libc.string cimport memcpy, memset
 
 
-def slope_penalty(regression, shrinkage):
-    """Return ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g' Δ_g), where Δ_g is B_g less the target."""
-    cdef Py_ssize_t g, k, G = extent(regression.slopes, 0)
-    cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2)
-    cdef const double* slopes = doubles_of(regression.slopes, G * M * p)
-    cdef const double* whiteners = doubles_of(regression.whiteners, G * M * M)
-    cdef const double* penalties = doubles_of(shrinkage.penalties, G)
-    cdef const double* target = doubles_or_null(shrinkage.target, M * p)
-    cdef Arena arena = Arena()
-    cdef double* departures = arena.doubles(M * p)
-    cdef double* line = arena.doubles(p)
-    cdef double total = 0
-    for g in range(G):
-        memcpy(departures, slopes + g * M * p, M * p * sizeof(double))
-        if target != NULL:
-            add_scaled(departures, target, -1, M * p)
-        for k in range(g * M, (g + 1) * M):
-            combine_slopes(departures, whiteners + k * M, M, p, line)
-            total += penalties[g] * dot(line, line, p)
-    return total / 2
-
-
 cdef void combine_slopes(
     const double* slopes, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
 ) noexcept nogil:

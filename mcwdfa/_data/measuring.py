@@ -8,34 +8,30 @@ from .._threads import Workers
 from .._validation import refuse_bad_values, refuse_extreme_values
 from .columns import VARIANCE_FLOOR, Columns
 from .rows import Data, Rows
+from .ties import variance_floors
 
-# A column is discrete if it has at most this many values, this many standard deviations apart, and
-# they repeat.
-_MAX_LEVELS = 32
-_LEAST_STEP = 0.1
+_ROUNDINGS = 8  # that a sum of shares, say, may have gathered
 # Variances of columns that spread over less, or over more than the inverse, are not doubles.
 _LEAST_SPREAD = 1e-140
 
 
-def measure_columns(rows: Data, workers: Workers) -> Columns:
-    """Find the columns' means, scales and floors in one pass, which also finds bad values."""
+def measure_columns(rows: Data, workers: Workers, floor_ties: bool = True) -> Columns:
+    """Find the columns' means, scales and floors, and refuse bad values."""
     preview = rows.preview
     first = 0 if preview.weights is None else int(np.argmax(preview.weights > 0))
     origin = np.concatenate([array[first] for array in preview.matrices], dtype=float)
 
-    def summarise(chunk: Rows, _: int) -> tuple[Floats, Floats]:
+    def summarise(chunk: Rows, _: int) -> Floats:
         table = kernels.Table(chunk.matrices, origin, np.ones_like(origin), chunk.weights)
-        summary, levels = np.empty((4, table.width)), np.empty((len(origin), _MAX_LEVELS))
+        summary = np.empty((4, table.width))
         kernels.summarise_columns(table, summary)
-        kernels.collect_levels(table, levels)
-        return summary[:, : len(origin) + 1], levels  # the last column is all ones
+        return summary[:, : len(origin) + 1]  # the last column is all ones
 
-    parts, levels = zip(*rows.map(summarise, workers), strict=True)
-    summaries = np.array(parts)
+    summaries = np.array(rows.map(summarise, workers))
     spread = summaries[:, 3, :-1].max(axis=0)
     with np.errstate(all="ignore"):
         offset, square = summaries[:, :2, :-1].sum(axis=0) / rows.total_weight
-        constant = spread <= 4 * np.finfo(float).eps * np.abs(origin)
+        constant = _is_constant(preview, origin, spread)
         in_range = constant | ((spread > _LEAST_SPREAD) & (spread < 1 / _LEAST_SPREAD))
     if not (in_range & np.isfinite(square)).all():
         refuse_bad_values(rows, int(np.argmin(in_range & np.isfinite(square))))
@@ -46,8 +42,11 @@ def measure_columns(rows: Data, workers: Workers) -> Columns:
         raise ValueError(f"Every column of X is constant over its {samples}: one must vary.")
     centre = np.where(constant, origin, origin + offset)
     # Under very uneven weights the difference could round to nothing.
-    scale = np.where(constant, 1.0, np.sqrt(np.maximum(square - offset**2, 1e-16 * square)))
-    floors = _variance_floors(np.hstack(levels), scale, rows.total_weight)
+    scale = np.sqrt(np.maximum(square - offset**2, 1e-16 * square))
+    scale[constant] = np.where(spread > 0, np.abs(origin), 1)[constant]  # rounding stays negligible
+    floors = np.full(len(scale), VARIANCE_FLOOR)
+    if floor_ties:
+        floors[~constant] = variance_floors(rows, centre, scale, workers)[~constant]
     hashed = summaries[:, 2].sum(axis=0)
     fingerprints = np.abs(hashed[:p] - hashed[-1] * offset[:p]) / scale[:p] / np.sqrt(rows.n_rows)
     originals, gains = _find_originals(
@@ -118,16 +117,15 @@ def _refuse_false_repeats(rows: Data, centre: Floats, gains: Floats, originals: 
         refuse_extreme_values(rows, originals[j], j)
 
 
-def _variance_floors(levels: Floats, scale: Floats, n_rows: float) -> Floats:
-    """Floor a discrete column at the variance of rounding to its step: step² / 12."""
-    floors = np.full(len(scale), VARIANCE_FLOOR)
-    few = np.flatnonzero(levels[:, 0] != np.inf)  # most columns show themselves in the first chunk
-    if len(few):
-        with np.errstate(invalid="ignore"):
-            gaps = np.diff(np.sort(levels[few]))
-        counts = 1 + np.count_nonzero(gaps > 0, axis=1)
-        steps = np.where(gaps > 0, gaps, np.inf).min(axis=1) / scale[few]
-        discrete = (counts <= min(_MAX_LEVELS, n_rows / 3)) & (steps >= _LEAST_STEP)
-        discrete &= (counts > 1) & ~np.isinf(levels[few]).any(axis=1)
-        floors[few[discrete]] = steps[discrete] ** 2 / 12
-    return floors
+def _is_constant(rows: Rows, origin: Floats, spread: Floats) -> np.ndarray:
+    """Return which columns vary by no more than the rounding of the precision they were made in."""
+    constant = spread <= _ROUNDINGS * np.finfo(float).eps * np.abs(origin)
+    suspects = ~constant & (spread <= _ROUNDINGS * np.finfo(np.float32).eps * np.abs(origin))
+    if suspects.any():
+        columns = [column for matrix in rows.matrices for column in matrix.T]
+        for j in np.flatnonzero(suspects):
+            values = columns[j][rows.frequencies > 0]
+            # A frame of mixed types has widened its float32 columns, but whole numbers are exact.
+            was_single = (values == values.astype(np.float32)).all() and (values % 1).any()
+            constant[j] = values.dtype == np.float32 or was_single
+    return constant

@@ -13,12 +13,13 @@ from .._core import kernels
 from .._records import Floats, Moments
 from .._threads import Workers, split_rows
 from .._validation import refuse_bad_values
-from .columns import Columns
+from .columns import VARIANCE_FLOOR, Columns
 from .rows import Data, Result, Rows
 from .tracker import ArrayTracker, MomentTracker
 
 # How many responsibilities a run remembers: these few always, and more if that saves enough work.
 _FEW_CELLS, _MOST_CELLS = 2**20, 2**25
+_IN_PLANE = 10 * VARIANCE_FLOOR**0.5
 
 
 def open_source(rows: Data, columns: Columns, workers: Workers) -> "Source":
@@ -86,6 +87,18 @@ class Source(ABC):
             if np.count_nonzero(weights) >= enough or size >= rows.n_rows:
                 return weights[weights > 0].astype(float)
             size *= 4
+
+    def count_rows_in(self, point: Floats, normals: Floats) -> int:
+        """Return how many distinct rows lie in the plane through a point with normals, (d, k)."""
+
+        def keys_in_plane(chunk: "ArraySource") -> Floats:
+            distances = np.abs((chunk.columns.standardise(chunk.rows) - point) @ normals).max(
+                axis=1
+            )
+            inside = np.flatnonzero((distances < _IN_PLANE) & (chunk.rows.frequencies > 0))
+            return np.unique(chunk._row_keys(chunk.rows.take(inside)))
+
+        return len(np.unique(np.concatenate(self.map(keys_in_plane))))
 
     def _row_keys(self, rows: Rows) -> Floats:
         """Equal rows have equal keys, and others all but never do."""

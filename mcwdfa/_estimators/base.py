@@ -19,7 +19,7 @@ from .._data.columns import Columns
 from .._data.source import Source
 from .._files.storage import SaveMixin
 from .._fitted.assessment import criteria, published, r2
-from .._fitted.derived import cluster_means
+from .._fitted.derived import cluster_means, parameters_of
 from .._fitted.fit import Fit
 from .._fitted.sampling import draw_rows
 from .._fitting.stages import Settings, fit_model, prepare
@@ -104,7 +104,8 @@ class ClusterWeightedModel(
         with prepare(rows, G, self.n_threads) as source, self._progress() as tick:
             model = self._build_model(source.columns)
             fit = fit_model(model, source, replace(settings, on_step=tick), rng, memberships)
-            warn_about(fit, settings)
+            fit = published(fit, source)
+            warn_about(fit, rows, settings)
             return self._publish(fit, source, X)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
@@ -340,14 +341,14 @@ class ClusterWeightedModel(
             yield None
 
     def _publish(self, fit: Fit, source: Source, X: Any) -> Self:
-        """Set the fitted attributes: those of the training rows, and those of the fit."""
-        rows, fit = source.rows, published(fit, source)
-        components = source.per_row(fit.components)
+        """Set the fitted attributes: those of the training rows, and those of a published fit."""
+        rows, components = source.rows, source.per_row(fit.components)
         validate_data(self, check.template_of(X), skip_check_array=True)
         self.__dict__.pop("target_names_in_", None)
         if rows.response_names is not None:
             self.target_names_in_ = np.array(rows.response_names, dtype=object)
         self._y_is_1d, self.labels_ = rows.y_is_1d, components
+        self._fitted_parameters = parameters_of(self)
         return self._publish_fit(fit)
 
     def _publish_fit(self, fit: Fit) -> Self:
@@ -362,7 +363,8 @@ class ClusterWeightedModel(
         )
         self.intercept_ = response_means - np.matvec(self.coef_, self.means_)
         self.noise_covariances_ = fit.regression.noise * (y_scale[:, None] * y_scale)
-        self.alpha_ = fit.model.penalties.copy()
+        self.response_alphas_ = fit.model.penalties.copy()
+        self.alpha_ = self.response_alphas_.min(axis=1)
         self.log_likelihood_, self.history_ = fit.log_likelihood, fit.history
         self.n_parameters_ = fit.n_parameters
         self.n_iter_, self.converged_ = len(fit.history), fit.converged

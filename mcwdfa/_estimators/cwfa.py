@@ -30,8 +30,8 @@ class CWFA(FactorModel):
     Attributes
     ----------
     loadings_ : ndarray of shape (G, p, Q)
-        Loadings, rotated so that Λ' Ψ⁻¹ Λ is diagonal and falling. Each factor's largest is
-        positive.
+        Loadings. The first component's are rotated so that Λ' Ψ⁻¹ Λ is diagonal and falling, and
+        the others' to be as like those as they can.
     uniquenesses_ : ndarray of shape (G, p)
         The variance of each predictor that the factors leave unexplained.
     {attributes}

@@ -15,7 +15,7 @@ from .._data.columns import Columns
 from .._data.source import Source
 from .._files.storage import SaveMixin
 from .._fitted.assessment import criteria, published
-from .._fitted.derived import cluster_means
+from .._fitted.derived import cluster_means, parameters_of
 from .._fitted.fit import Fit
 from .._fitting.stages import Settings, fit_model, prepare
 from .._mixture.model import Model
@@ -51,7 +51,7 @@ class DisjointFactorAnalysis(
     partition_ : ndarray of shape (p,)
         Each variable's factor, or −1 for a constant column.
     loadings_ : ndarray of shape (p, Q)
-        Loadings, one for each variable. Each factor's largest is positive.
+        Loadings, one for each variable. Each factor's largest standardised one is positive.
     uniquenesses_ : ndarray of shape (p,)
         The variance of each variable that its factor leaves unexplained.
     factor_correlations_ : ndarray of shape (Q, Q)
@@ -105,11 +105,13 @@ class DisjointFactorAnalysis(
             The fitted transformer.
         """
         settings, rng = self._settings(), check.check_random_state(self.random_state)
-        with prepare(check.check_rows(X, None, sample_weight), 1, None) as source:
+        rows = check.check_rows(X, None, sample_weight)
+        with prepare(rows, 1, None, floor_ties=False) as source:
             fit = fit_model(self._build_model(source.columns), source, settings, rng)
             fit = published(fit, source)
-        warn_about(fit, settings)
+        warn_about(fit, rows, settings)
         validate_data(self, check.template_of(X), skip_check_array=True)
+        self._fitted_parameters = parameters_of(self)
         return self._publish_fit(fit)
 
     def transform(self, X: ArrayLike) -> Floats:

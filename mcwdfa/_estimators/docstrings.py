@@ -12,9 +12,10 @@ _PARTS = {
         """,
     "fitting": """
         alpha : float or "auto", default="auto"
-            Shrinkage of the slopes. ``"auto"`` shrinks each component's toward the pooled slopes,
-            and those toward 0, by amounts that the data choose. 0 is exact maximum likelihood. A
-            positive number is a ridge penalty on the slopes of the standardised predictors.
+            Shrinkage of the slopes. ``"auto"`` shrinks each component's toward the slopes that the
+            components share, and those toward 0, by amounts that the data choose. 0 is exact
+            maximum likelihood. A positive number is a ridge penalty on the slopes of the
+            standardised predictors.
         n_init : int or "auto", default="auto"
             The number of starts. ``"auto"`` searches for as long as the data need, and also
             merges, splits and crosses the solutions that it finds.
@@ -46,7 +47,9 @@ _PARTS = {
             Covariances of the regressions' errors.
         alpha_ : ndarray of shape (G,)
             The penalty on each component's slopes or, with ``"auto"``, on their departure from the
-            pooled slopes.
+            shared slopes. Where the responses' penalties differ, it is the smallest.
+        response_alphas_ : ndarray of shape (G, M)
+            That penalty for each response.
         labels_ : ndarray of shape (n,)
             The most probable component of each training row.
         log_likelihood_ : float

@@ -38,7 +38,7 @@ class FactorModel(ClusterWeightedModel):
             Responses. They help only to find each row's most probable component.
         component : int, optional
             The component whose factors to score. By default each row gets those of its most
-            probable component, so that a column is a different factor in each cluster.
+            probable component. Factors are matched across the components, as in `loadings_`.
 
         Returns
         -------

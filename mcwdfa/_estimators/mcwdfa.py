@@ -39,7 +39,8 @@ class MCWDFA(FactorModel):
     partition_ : ndarray of shape (G, p)
         Each predictor's factor, or −1 for a constant column.
     loadings_ : ndarray of shape (G, p, Q)
-        Loadings, one for each predictor. Each factor's largest is positive.
+        Loadings, one for each predictor. Factors with the same predictors have one number and
+        one direction in all the components.
     uniquenesses_ : ndarray of shape (G, p)
         The variance of each predictor that its factor leaves unexplained.
     factor_correlations_ : ndarray of shape (G, Q, Q)

@@ -1,39 +1,68 @@
 """Choosing the numbers of components and factors, and the constraints, by a criterion."""
 
 import warnings
-from collections.abc import Set
+from collections.abc import Callable, Set
 from copy import copy
+from functools import wraps
 from itertools import product
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .. import _validation as check
 from .._data.columns import Columns
 from .._files.storage import SaveMixin
+from .._fitted.assessment import published
+from .._fitted.derived import parameters_of
 from .._fitting.stages import prepare
 from .._jobs import check_n_jobs
-from .._records import Floats
 from .._selection.family import Solution
 from .._selection.grid import Cell, Grid
 from .._summary import Summary, summarise_search
 from .._warnings import GridEdgeWarning, warn_about
 from .base import ClusterWeightedModel
+from .factor_base import FactorModel
 
 _CRITERIA = ("bic", "icl", "aic")
 _AXES = {"n_components": None, "n_factors": None, "model": None, "correlated": None}
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _of_winner(
+    method: Callable[Concatenate[Any, Arguments], Result],
+) -> Callable[Concatenate[Any, Arguments], Result]:
+    """Return a method that calls the winner's, and exists if the winner has it."""
+    name = method.__name__
+
+    def is_available(search: Any) -> bool:
+        return hasattr(vars(search).get("best_estimator_", search.estimator), name)
+
+    @wraps(method)
+    def call(search: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        check_is_fitted(search)
+        return getattr(search.best_estimator_, name)(*arguments, **keywords)
+
+    return available_if(is_available)(call)
+
+
+def _is_fitted_attribute(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
 
 
 class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Fit a grid of cluster-weighted models, and keep the best by an information criterion.
 
     Each axis takes one value or several, and is ignored if the estimator has no such parameter.
-    Cells are started from their neighbours, and equivalent cells are fitted once.
+    Cells are started from their neighbours, and equivalent cells are fitted once. A fitted search
+    has all of its winner's methods and fitted attributes, such as ``labels_`` and ``coef_``.
 
     Parameters
     ----------
@@ -135,7 +164,10 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
                 winner, fit = grid.winner()
                 bar.update()
             on_edge = _edges(winner, cells, source.columns)
-            warn_about(fit, settings, suggest_correlated=True not in axes.get("correlated", ()))
+            fit = published(fit, source)
+            warn_about(
+                fit, rows, settings, suggest_correlated=True not in axes.get("correlated", ())
+            )
             if on_edge:
                 warnings.warn(
                     f"The best model has the largest {' and '.join(on_edge)} that was tried, so a "
@@ -144,59 +176,34 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
                     stacklevel=2,
                 )
             estimator.set_params(**winner.parameters)._publish(fit, source, X)
-        validate_data(self, check.template_of(X), skip_check_array=True)
+        self._fitted_parameters = parameters_of(self)
         self.best_estimator_, self.best_params_ = estimator, winner.parameters
         self.best_index_ = next(index for index, cell in enumerate(cells) if cell is winner)
         self.results_, self.on_edge_ = _tabulate(grid), on_edge
         return self
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """Return the winner's predictions.
+    predict = _of_winner(ClusterWeightedModel.predict)
+    predict_interval = _of_winner(ClusterWeightedModel.predict_interval)
+    predict_cluster = _of_winner(ClusterWeightedModel.predict_cluster)
+    responsibilities = _of_winner(ClusterWeightedModel.responsibilities)
+    factor_scores = _of_winner(FactorModel.factor_scores)
+    score = _of_winner(ClusterWeightedModel.score)
+    score_samples = _of_winner(ClusterWeightedModel.score_samples)
+    bic = _of_winner(ClusterWeightedModel.bic)
+    icl = _of_winner(ClusterWeightedModel.icl)
+    aic = _of_winner(ClusterWeightedModel.aic)
+    sample = _of_winner(ClusterWeightedModel.sample)
 
-        Parameters
-        ----------
-        X, return_std
-            As in the estimator's ``predict``.
-
-        Returns
-        -------
-        ndarray or tuple of ndarray
-            The expected responses, and with `return_std` their standard deviations.
-        """
+    def __getattr__(self, name: str) -> Any:
+        """Return a fitted attribute of the winner."""
+        if not _is_fitted_attribute(name):
+            return object.__getattribute__(self, name)
         check_is_fitted(self)
-        return self.best_estimator_.predict(X, return_std)
+        return getattr(self.best_estimator_, name)
 
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Return the winner's prediction intervals.
-
-        Parameters
-        ----------
-        X, level
-            As in the estimator's ``predict_interval``.
-
-        Returns
-        -------
-        lower, upper : ndarray
-            Shaped like the fitted `y`.
-        """
-        check_is_fitted(self)
-        return self.best_estimator_.predict_interval(X, level)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the winner's R².
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in the estimator's ``score``.
-
-        Returns
-        -------
-        float
-            At most 1; higher is better.
-        """
-        check_is_fitted(self)
-        return self.best_estimator_.score(X, y, sample_weight)
+    def __dir__(self) -> list[str]:
+        inherited = dir(self.best_estimator_) if "best_estimator_" in vars(self) else []
+        return sorted({*super().__dir__(), *filter(_is_fitted_attribute, inherited)})
 
     def summary(self) -> Summary:
         """Describe the search's best cells, and then its winner.

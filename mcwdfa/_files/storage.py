@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 
 from .._archive import Archive, entry, write_archive
-from .._fitted.derived import fitted_estimator
-from .._mixture.model import Model
+from .._fitted.derived import fitted_estimator, parameters_of
 from .stored_fit import describe_fit, read_fit
 
 _GENERATORS = (
@@ -92,16 +91,8 @@ def _public_classes() -> dict[str, Any]:
 
 
 def _describe_estimator(estimator: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    fit = estimator._fit
-    # Loading rebuilds the constraints from the parameters, so they must still be the fit's.
-    estimator._settings()
-    if _constraints(estimator._build_model(fit.columns)) != _constraints(fit.model):
-        raise ValueError(
-            "The estimator's parameters describe another model than the one that was fitted. "
-            "Set them back, or fit again, before saving."
-        )
-    header: dict[str, Any] = {"estimator": _encode(estimator), "search": None}
-    header["fit"], arrays = describe_fit(fit)
+    header: dict[str, Any] = {"estimator": _encode(_as_fitted(estimator)), "search": None}
+    header["fit"], arrays = describe_fit(estimator._fit)
     for key, attribute in (("features", "feature_names_in_"), ("targets", "target_names_in_")):
         names = getattr(estimator, attribute, None)
         header[key] = None if names is None else names.tolist()
@@ -110,14 +101,16 @@ def _describe_estimator(estimator: Any) -> tuple[dict[str, Any], dict[str, Any]]
     return header, arrays
 
 
-def _constraints(model: Model) -> tuple[Any, ...]:
-    return model.n_components, model.restrictions(), model.structure.layout()
+def _as_fitted(estimator: Any) -> Any:
+    """Return an unfitted estimator with the parameters that this one had when it was fitted."""
+    return type(estimator)(**estimator._fitted_parameters)
 
 
 def _read_estimator(archive: Archive) -> Any:
     header = archive.header
     estimator = _decode(entry(header, "estimator", dict))
     estimator._settings()
+    estimator._fitted_parameters = parameters_of(estimator)
     fit = read_fit(archive, estimator._build_model, is_regressor(estimator))
     estimator.n_features_in_ = len(fit.columns.predictor_means)
     for key, attribute, count in (
@@ -141,7 +134,7 @@ def _describe_search(search: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     # The column of an axis that the estimator lacks is all None, which is no array to store.
     stored = {name: column for name, column in search.results_.items() if column.dtype != object}
     header = {
-        "estimator": _encode(search),
+        "estimator": _encode(_as_fitted(search)),
         "best_params": {name: _encode(value) for name, value in search.best_params_.items()},
         "best_index": int(search.best_index_),
         "on_edge": list(search.on_edge_),
@@ -167,9 +160,7 @@ def _read_search(archive: Archive, winner: Any) -> Any:
         raise ValueError(f"'best_index' in its header is not one of the {n_cells} cells.")
     search.best_params_ = entry(header, "best_params", dict)
     search.best_estimator_, search.on_edge_ = winner, entry(header, "on_edge", list)
-    search.n_features_in_ = winner.n_features_in_
-    if hasattr(winner, "feature_names_in_"):
-        search.feature_names_in_ = winner.feature_names_in_.copy()
+    search._fitted_parameters = parameters_of(search)
     return search
 
 

@@ -13,7 +13,7 @@ from .._archive import POSITIVE, Archive, entry
 from .._data.columns import Columns
 from .._fitted.fit import Assignment, Fit
 from .._mixture.model import Model
-from .._mixture.shrinkage import Shrinkage
+from .._mixture.shrinkage import Shrinkage, Target
 from .._records import Moments, Parameters, Regression
 
 
@@ -59,12 +59,14 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
             "regression/n_floored": regression.n_floored,
         }
     if shrinkage is not None:
-        header["shrinkage"] = "zero" if shrinkage.target is None else "pooled"
+        header["shrinkage"] = "zero"
         arrays["shrinkage/penalties"] = shrinkage.penalties
+        arrays["shrinkage/tiers"] = shrinkage.tiers
         arrays["shrinkage/independence"] = float(shrinkage.independence)
-        if shrinkage.target is not None:
-            arrays["shrinkage/target"] = shrinkage.target
-            arrays["shrinkage/target_penalties"] = shrinkage.target_penalties
+        if (target := shrinkage.target) is not None:
+            header["shrinkage"] = "pooled" if target.has_one_intercept else "shared"
+            arrays["shrinkage/target"] = target.slopes
+            arrays["shrinkage/target_penalties"] = target.penalties
     return header, arrays
 
 
@@ -148,16 +150,20 @@ def _read_regression(archive: Archive, G: int, M: int, p: int) -> Regression:
 def _read_shrinkage(archive: Archive, toward: str, G: int, M: int, p: int) -> Shrinkage | None:
     if toward == "none":
         return None
-    if toward not in ("zero", "pooled"):
+    if toward not in ("zero", "shared", "pooled"):
         raise ValueError(f"it has an unknown kind of shrinkage, {toward!r}.")
-    shrinkage = Shrinkage(
-        penalties=archive.floats("shrinkage/penalties", G, least=0),
-        independence=float(archive.floats("shrinkage/independence", least=POSITIVE)),
-    )
-    if toward == "zero":
-        return shrinkage
-    return replace(
-        shrinkage,
-        target=archive.floats("shrinkage/target", M, p),
-        target_penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
-    )
+    if archive.version == 1:  # all the responses had one penalty
+        penalties = archive.floats("shrinkage/penalties", G, least=0)[None]
+        tiers = np.zeros(M, np.intp)
+    else:
+        penalties = archive.floats("shrinkage/penalties", None, G, least=0)
+        tiers = archive.indices("shrinkage/tiers", M, within=range(len(penalties)))
+    target = None
+    if toward != "zero":
+        target = Target(
+            slopes=archive.floats("shrinkage/target", M, p),
+            penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
+            has_one_intercept=toward == "pooled",
+        )
+    independence = float(archive.floats("shrinkage/independence", least=POSITIVE))
+    return Shrinkage(penalties, tiers, target, independence)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._records import Floats
@@ -15,18 +16,26 @@ def fitted_estimator(model: Any) -> Any:
     return getattr(model, "best_estimator_", model)
 
 
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """Return a copy of an estimator's parameters, which ``set_params`` will leave alone."""
+    return {name: clone(value, safe=False) for name, value in estimator.get_params(False).items()}
+
+
 def predictor_names(estimator: Any) -> list[str]:
     """Return the predictors' names, or x0, x1 and so on."""
-    return _names(getattr(estimator, "feature_names_in_", None), "x", estimator.n_features_in_)
+    return column_names(
+        getattr(estimator, "feature_names_in_", None), "x", estimator.n_features_in_
+    )
 
 
 def response_names(estimator: Any) -> list[str]:
     """Return the responses' names, or y0, y1 and so on."""
     count = len(estimator._fit.columns.noise_floors)
-    return _names(getattr(estimator, "target_names_in_", None), "y", count)
+    return column_names(getattr(estimator, "target_names_in_", None), "y", count)
 
 
-def _names(given: Any, prefix: str, count: int) -> list[str]:
+def column_names(given: Any, prefix: str, count: int) -> list[str]:
+    """Return the given names as text, or else numbered ones."""
     return [f"{prefix}{j}" for j in range(count)] if given is None else list(map(str, given))
 
 

@@ -50,7 +50,7 @@ class Fit(Portable):
         """Return the state that a run ended in."""
         model, source, parameters = run.model, run.source, run.parameters
         shift = source.total_weight * source.columns.log_jacobian(parameters.regression is not None)
-        slope_freedoms = model.slope_freedoms(run.moments, parameters)
+        slope_freedoms = model.slope_freedoms(run.moments, parameters, source.workers)
         return cls(
             columns=source.columns,
             model=model,
@@ -70,7 +70,8 @@ class Fit(Portable):
         free = np.delete(order, labels[labels >= 0])
         order[free] = free[np.argsort(-self.parameters.proportions[free], kind="stable")]
         parameters, shrinkage = self.parameters.take(order), self.model.shrinkage
-        parameters.covariance = self.model.structure.canonical(parameters.covariance)
+        structure = self.model.structure
+        parameters.covariance = structure.matched(structure.canonical(parameters.covariance))
         return replace(
             self,
             model=replace(self.model, shrinkage=shrinkage and shrinkage.take(order)),

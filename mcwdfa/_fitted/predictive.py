@@ -113,9 +113,9 @@ def _noise_scales(fit: "Fit", weights: Floats, independence: float) -> tuple[Flo
     """Return √(RSS / ν) and ν, both (G, M)."""
     shrinkage, departures = fit.model.shrinkage, fit.regression.slopes
     if shrinkage is not None and shrinkage.target is not None:
-        departures = departures - shrinkage.target
+        departures = departures - shrinkage.target.slopes
     squares = weights[:, None] * fit.regression.noise.diagonal(axis1=1, axis2=2)
-    penalised = fit.model.penalties[:, None] * (departures**2).sum(axis=2)
+    penalised = fit.model.penalties * (departures**2).sum(axis=2)
     freedoms = weights[:, None] * independence - 1 - fit.slope_freedoms
     if fit.model.shared_noise:
         for values in (squares, penalised, freedoms):
@@ -130,15 +130,20 @@ def _slope_roots(fit: "Fit", weights: Floats) -> Iterator[tuple[Indices, Floats]
     A = (n S + λ I)⁻¹ is the component's own part, and P the same for the target that it borrows.
     """
     (_, M, p), shrinkage = fit.regression.slopes.shape, fit.model.shrinkage
-    own = _inverse_roots(weights, fit.moments.covariances[:, :p, :p], fit.model.penalties)
-    if shrinkage is None or shrinkage.target_penalties is None:
-        yield np.arange(M), own
-        return
-    pooled, borrowed = fit.moments.pooled(), shrinkage.penalties[:, None, None] * (own.mT @ own)
-    for penalty in np.unique(shrinkage.target_penalties):
-        target = _inverse_roots(pooled.weights, pooled.covariances[:, :p, :p], penalty[None])
-        responses = np.flatnonzero(shrinkage.target_penalties == penalty)
-        yield responses, np.concatenate([own, target @ borrowed], axis=1)
+    tiers = np.zeros(M, np.intp) if shrinkage is None else shrinkage.tiers
+    target = None if shrinkage is None else shrinkage.target
+    for tier in np.unique(tiers):
+        responses = np.flatnonzero(tiers == tier)
+        penalties = fit.model.penalties[:, responses[0]]
+        own = _inverse_roots(weights, fit.moments.covariances[:, :p, :p], penalties)
+        if target is None:
+            yield responses, own
+            continue
+        shared, borrowed = target.scatter(fit.moments), penalties[:, None, None] * (own.mT @ own)
+        for penalty in np.unique(target.penalties[responses]):
+            root = _inverse_roots(shared.weights, shared.covariances[:, :p, :p], penalty[None])
+            alike = responses[target.penalties[responses] == penalty]
+            yield alike, np.concatenate([own, root @ borrowed], axis=1)
 
 
 def _inverse_roots(weights: Floats, covariances: Floats, penalties: Floats) -> Floats:

@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import _validation as check
+from .._data.columns import VARIANCE_FLOOR, Columns
 from .._data.measuring import measure_columns
 from .._data.rows import Data
 from .._data.source import Source, open_source
 from .._fitted.fit import Fit
 from .._mixture.aecm import Run
 from .._mixture.model import Model
+from .._mixture.ridge import Ridge
 from .._starts.search import Effort, find_starts, search_sample
 from .._threads import Workers, single_threaded_blas
 from .limits import check_enough_rows, check_memory
 from .tuning import Tuner
 
 _MAX_FINALISTS = 4
+_LEAST_NOISE_SHARE = 0.5  # a floor below this share of the noise is not lowered
 _LEAST_JUMP = 0.01  # in log-likelihood
 _FIRST_ROUNDS, _THOROUGH_ROUNDS = 4, 50
 
@@ -51,11 +54,29 @@ class Settings:
 
 
 @contextmanager
-def prepare(rows: Data, n_components: int, n_threads: int | None) -> Iterator[Source]:
-    """Measure the columns, and yield a source to fit to."""
+def prepare(
+    rows: Data, n_components: int, n_threads: int | None, floor_ties: bool = True
+) -> Iterator[Source]:
+    """Measure the columns, and yield a source to fit to.
+
+    Only several components can exploit ties, but one needs their floors to be compared with them.
+    """
     check_memory(rows, n_components)
     with Workers(n_threads) as workers, single_threaded_blas():
-        yield open_source(rows, measure_columns(rows, workers), workers)
+        source = open_source(rows, measure_columns(rows, workers, floor_ties), workers)
+        if source.columns.noise_floors.max(initial=0) > VARIANCE_FLOOR:
+            source = open_source(rows, _with_floors_below_noise(source), workers)
+        yield source
+
+
+def _with_floors_below_noise(source: Source) -> Columns:
+    """Make each tied response's floor a share of the noise that one regression leaves of it."""
+    columns, p = source.columns, source.columns.n_predictors
+    ridge = Ridge.shared(source.pooled_moments, p, independence=1)
+    noise = ridge.path.variances[ridge.deviances().argmin(axis=0)].diagonal()
+    shares = np.maximum(columns.noise_floors, _LEAST_NOISE_SHARE)
+    floors = (shares * noise).clip(VARIANCE_FLOOR, columns.noise_floors)
+    return replace(columns, floors=np.concatenate([columns.floors[:p], floors]))
 
 
 def fit_model(

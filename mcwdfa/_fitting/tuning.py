@@ -9,8 +9,9 @@ from scipy.linalg.lapack import dpstrf
 from .._data.columns import VARIANCE_FLOOR
 from .._data.source import Source
 from .._mixture.aecm import Run
+from .._mixture.evidence import choose_shrinkage, choose_target
 from .._mixture.model import Model
-from .._mixture.shrinkage import Shrinkage, shrink_components, shrink_pooled
+from .._mixture.ridge import Ridge
 from .._records import Floats, Indices, Moments
 
 _MAX_ROUNDS = 5
@@ -23,7 +24,6 @@ class Tuner:
 
     def __init__(self, source: Source, alpha: float | None, n_components: int) -> None:
         self.source, self.alpha, self.n_components = source, alpha, n_components
-        self._pooled: Shrinkage | None = None
 
     @cached_property
     def independence(self) -> float:
@@ -60,10 +60,9 @@ class Tuner:
             penalty = 1.0
             if sample.stands_for(self.source):
                 # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
-                penalties = self._pooled_ridge(pooled).target_penalties
-                assert penalties is not None
+                penalties = choose_target(Ridge.shared(pooled, p, self.independence)).penalties
                 penalty = min(penalties.min(), p / self.independence)
-            model = replace(model, shrinkage=Shrinkage.ridge(penalty, G))
+            model = model.with_ridge(penalty)
         if not sample.stands_for(self.source) and sample.n_rows < 4 * G * sample.n_columns:
             return model.with_slopes_halved(sample.total_weight)
         return model
@@ -87,23 +86,14 @@ class Tuner:
             run.change_model(self._tuned(run.model, run.moments))
 
     def _fixed(self, model: Model, alpha: float) -> Model:
-        return replace(
-            model,
-            structure=model.structure.shrunk(None, alpha, 1.0),
-            shrinkage=Shrinkage.ridge(alpha, model.n_components),
-        )
+        return replace(model, structure=model.structure.shrunk(None, alpha, 1.0)).with_ridge(alpha)
 
     def _tuned(self, model: Model, moments: Moments) -> Model:
-        pooled = self._pooled or self._pooled_ridge(moments.pooled())
         return replace(
             model,
             structure=model.structure.shrunk(moments, None, self.independence),
-            shrinkage=shrink_components(pooled, moments, self.source.workers),
+            shrinkage=choose_shrinkage(moments, self.source, self.independence),
         )
-
-    def _pooled_ridge(self, pooled: Moments) -> Shrinkage:
-        self._pooled = shrink_pooled(pooled, self.source.columns.n_predictors, self.independence)
-        return self._pooled
 
 
 def _locations(moments: Moments) -> tuple[Floats, Floats]:

@@ -1,11 +1,13 @@
 """The AECM loop: update the parameters from the moments, then pass over the data for new ones.
 
-When that crawls, the moments are extrapolated along their last change (Nesterov's momentum). A step
-that would lower the objective is not taken, so it still never falls.
+When that crawls, the moments are extrapolated along their last change (Nesterov's momentum), and
+now and then the covariances too. A step that would lower the objective is not taken.
 """
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
 from math import inf, isfinite
 from typing import Any
 
@@ -16,8 +18,25 @@ from .._data.tracker import NEGLIGIBLE
 from .._records import Moments, Parameters
 from .model import Model
 
-_CRAWL = 0.75  # a gain this close to the one before it, for three steps, starts the momentum
+# A gain this close to the one before it, for this many steps, starts the momentum.
+_CRAWL, _CRAWLING_STEPS = 0.75, 3
 _WINDOW = 10  # steps over which an accelerated run must have stalled
+_ROUNDING = 1e-14  # as a share of the objective
+
+
+@dataclass
+class _Momentum:
+    """The state of a run that has begun to crawl."""
+
+    earlier: Moments | None = None  # those that the last step started from, unless it failed
+    n_pushes: int = 0  # steps since it last failed
+    n_steps: int = 0
+
+    def push(self, moments: Moments) -> Moments:
+        """Return the moments, carried on along their last change."""
+        if self.earlier is None:
+            return moments
+        return moments.extrapolated(self.earlier, (self.n_pushes + 1) / (self.n_pushes + 3))
 
 
 class Run:
@@ -67,6 +86,8 @@ class Run:
 
         Only a further step makes them the run's parameters.
         """
+        if self._has_jumped_in_vain:
+            return False
         trial = self.covariance.copy()
         gained = self.model.structure.jump(self.moments, trial, rounds, tol, rng) > tol
         if gained:
@@ -82,55 +103,65 @@ class Run:
     @property
     def is_collapsed(self) -> bool:
         """Whether the objective is owed to a degenerate component."""
-        return not isfinite(self.objective) or self.model.is_collapsed(
-            self.moments, self.parameters
-        )
+        if not isfinite(self.objective):
+            return True
+        return self.model.find_collapse(self.moments, self.parameters) is not None
 
     def _start_over(self) -> None:
         """Forget the gains and the momentum, which say nothing of what follows a jump."""
         self._gains: deque[float] = deque(maxlen=_WINDOW)
         self._last = -inf
-        self._earlier: Moments | None = None
-        self._n_pushes = -1  # steps with momentum since it last failed; −1 until the run crawls
+        self._momentum: _Momentum | None = None
+        self._has_jumped_in_vain = False
 
     def _step(self, tol: float) -> None:
         """Run one iteration, whose inner steps stop at gains below `tol`."""
-        model, source, moments, covariance = self.model, self.source, self.moments, self.covariance
-        if self._n_pushes >= 0:
+        model, source, momentum = self.model, self.source, self._momentum
+        moments, covariance = self.moments, self.covariance.copy()
+        if momentum is not None:
             self.moments = moments.copy()  # the pass will overwrite the tracker's
-            if self._earlier is not None:
-                momentum = (self._n_pushes + 1) / (self._n_pushes + 3)
-                moments, covariance = (
-                    moments.extrapolated(self._earlier, momentum),
-                    covariance.copy(),
-                )
+            moments = momentum.push(moments)
+            momentum.n_steps += 1
+            if momentum.n_steps % _WINDOW == 0:
+                covariance = model.structure.follow_ridge(self.moments, covariance, tol)
         parameters = model.update(moments, covariance, source.total_weight, tol, source.workers)
         log_likelihood = self._tracker.scan(model, parameters, self.negligible)
         objective = log_likelihood - model.penalty_of(parameters)
 
-        if self._earlier is not None and not objective >= self._last:
-            self._earlier, self._n_pushes, objective = None, 0, self._last
+        before = self.history[-1] if self.history else -inf
+        if momentum is not None and momentum.earlier is not None and not objective >= before:
+            momentum.earlier, momentum.n_pushes = None, 0
+        elif objective < before - _ROUNDING * abs(before):
+            # Rounding has spoilt the step, as it can beside a variance's floor.
+            self._tracker.scan(model, self.parameters, self.negligible)
+            self.moments, self.covariance = self._tracker.moments, self.parameters.covariance
+            self._has_jumped_in_vain |= not self._gains
+            self._gains.append(0.0)
+            self._last = before
         else:
-            if self._n_pushes >= 0:
-                self._earlier, self._n_pushes = self.moments, self._n_pushes + 1
+            if momentum is not None:
+                momentum.earlier, momentum.n_pushes = self.moments, momentum.n_pushes + 1
+            if objective < before:  # in the last digits only
+                objective, log_likelihood = before, log_likelihood + (before - objective)
             self.parameters, self.log_likelihood = parameters, log_likelihood
             self.moments, self.covariance = self._tracker.moments, covariance
             self._gains.append(objective - self._last)
-        self._last = objective
-        self.history.append(objective)
-        gains = self._gains
-        if self._n_pushes < 0 and len(gains) > 3:
-            crawling = (
-                gains[-1] > _CRAWL * gains[-2] > _CRAWL**2 * gains[-3] > _CRAWL**3 * gains[-4]
-            )
-            self._n_pushes += crawling and gains[-4] > 0
+            self._last = objective
+        self.history.append(self._last)
+        if momentum is None and self._is_crawling():
+            self._momentum = _Momentum()
+
+    def _is_crawling(self) -> bool:
+        gains = list(self._gains)[-1 - _CRAWLING_STEPS :]
+        is_steady = all(later > _CRAWL * earlier > 0 for earlier, later in pairwise(gains))
+        return is_steady and len(gains) > _CRAWLING_STEPS
 
     def _remaining_gain(self) -> float:
         """Estimate the last gain and all that would follow it."""
         gains = self._gains
-        if gains[-1] <= 1e-14 * abs(self._last):
+        if gains[-1] <= _ROUNDING * abs(self._last):
             return 0.0
-        if self._n_pushes >= 0:
+        if self._momentum is not None:
             return sum(gains)
         if len(gains) < 3 or gains[-1] >= gains[-2]:
             return inf

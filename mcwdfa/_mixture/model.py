@@ -10,6 +10,7 @@ from .._data.columns import VARIANCE_FLOOR
 from .._records import Floats, Moments, Parameters, Portable, Regression
 from .._structures.base import Structure
 from .._threads import Workers
+from .collapse import Cause, Collapse, find_floored, find_too_few_rows
 from .shrinkage import Shrinkage
 
 # With this many columns, a regression takes longer than handing it to another thread.
@@ -28,8 +29,10 @@ class Model(Portable):
 
     @property
     def penalties(self) -> Floats:
-        """The penalty on each component's slopes."""
-        return np.zeros(self.n_components) if self.shrinkage is None else self.shrinkage.penalties
+        """The penalty on the slopes of each component and response, (G, M)."""
+        if self.shrinkage is None:
+            return np.zeros((self.n_components, len(self.noise_floors)))
+        return self.shrinkage.by_response
 
     def restrictions(self) -> frozenset[str]:
         """Return the constraints that bind. One of the same size with more is nested in this."""
@@ -40,8 +43,12 @@ class Model(Portable):
 
     def with_slopes_halved(self, n_rows: float) -> "Model":
         """Return the model under a penalty so strong that its slopes cannot fit noise."""
-        G = self.n_components
-        return replace(self, shrinkage=Shrinkage.ridge(n_rows / G, G))
+        return self.with_ridge(n_rows / self.n_components)
+
+    def with_ridge(self, penalty: float) -> "Model":
+        """Return the model under one penalty toward zero."""
+        ridge = Shrinkage.ridge(penalty, self.n_components, len(self.noise_floors))
+        return replace(self, shrinkage=ridge)
 
     def update(
         self, moments: Moments, covariance: Any, effort: float, tol: float, workers: Workers
@@ -58,6 +65,28 @@ class Model(Portable):
         self, moments: Moments, proportions: Floats, workers: Workers | None = None
     ) -> Regression:
         """Return the slopes and noise covariances that suit the moments best."""
+        if (shrinkage := self.shrinkage) is None:
+            return self._regress_alike(moments, proportions, None, None, workers)
+        penalties, target = shrinkage.penalties, shrinkage.target_slopes
+        regression = self._regress_alike(moments, proportions, penalties[0], target, workers)
+        for tier in range(1, len(penalties)):
+            own = self._regress_alike(moments, proportions, penalties[tier], target, workers)
+            n_earlier = np.count_nonzero(shrinkage.tiers < tier)
+            kernels.overlay_tier(regression, own, shrinkage.order, int(n_earlier))
+            self._whiten(regression)
+            # What a tier's own fit has floored lies on the floor, but no longer below it.
+            regression.n_floored[:] = np.maximum(regression.n_floored, own.n_floored)
+        return regression
+
+    def _regress_alike(
+        self,
+        moments: Moments,
+        proportions: Floats,
+        ridges: Floats | None,
+        target: Floats | None,
+        workers: Workers | None,
+    ) -> Regression:
+        """Return the regressions with one penalty for all of a component's responses."""
         (G, d), M = moments.means.shape, len(self.noise_floors)
         regression = Regression(
             slopes=np.empty((G, M, d - M)),
@@ -68,13 +97,17 @@ class Model(Portable):
             n_floored=np.empty(G, np.intp),
         )
         if workers is None or d < _THREADED_COLUMNS:
-            kernels.regress(moments, self.shrinkage, 0, G, regression)
+            kernels.regress(moments, ridges, target, 0, G, regression)
         else:
             workers.map(
-                lambda g: kernels.regress(moments, self.shrinkage, g, g + 1, regression), range(G)
+                lambda g: kernels.regress(moments, ridges, target, g, g + 1, regression), range(G)
             )
         if self.shared_noise:
             regression.noise[:] = (proportions @ regression.noise.reshape(G, -1)).reshape(M, M)
+        self._whiten(regression)
+        return regression
+
+    def _whiten(self, regression: Regression) -> None:
         kernels.whiten(
             regression.noise,
             self.noise_floors,
@@ -83,7 +116,6 @@ class Model(Portable):
             regression.log_determinants,
             regression.n_floored,
         )
-        return regression
 
     def pooled_rank(self, moments: Moments) -> int:
         """Return the rank of the predictors over all the rows."""
@@ -92,8 +124,14 @@ class Model(Portable):
     def penalty_of(self, parameters: Parameters) -> float:
         """Return what the objective subtracts from the log-likelihood."""
         penalty = self.structure.penalty_of(parameters.covariance)
-        if self.shrinkage is not None and parameters.regression is not None:
-            penalty += kernels.slope_penalty(parameters.regression, self.shrinkage)
+        if (shrinkage := self.shrinkage) is not None and parameters.regression is not None:
+            penalty += kernels.slope_penalty(
+                parameters.regression,
+                shrinkage.penalties,
+                shrinkage.tiers,
+                shrinkage.order,
+                shrinkage.target_slopes,
+            )
         return penalty
 
     def mixture(self, parameters: Parameters, with_responses: bool = True) -> "kernels.Mixture":
@@ -104,31 +142,30 @@ class Model(Portable):
         predictors = self.structure.density(parameters.means, parameters.covariance)
         return kernels.Mixture(parameters.proportions, predictors, responses)
 
-    def is_collapsed(self, moments: Moments, parameters: Parameters) -> bool:
-        """Return whether a component owes its likelihood to a variance that went to zero."""
-        smallest = min(moments.weights.tolist())
+    def find_collapse(self, moments: Moments, parameters: Parameters) -> Collapse | None:
+        """Find a component that owes its likelihood to a variance that went to zero."""
         if self.n_components == 1:
-            return False  # any degeneracy is the data's own
-        if smallest < 1 or self.structure.is_collapsed(moments, parameters.covariance):
-            return True
-        regression = parameters.regression
-        if regression is None:
-            return False
-        _, M, p = regression.slopes.shape
-        n_floored = regression.n_floored.tolist()
-        if max(n_floored) > min(n_floored):  # a degeneracy that all components have is the data's
-            return True
-        if self.shrinkage is not None:
-            return smallest < M + 1.5
-        return smallest < p + M + 0.5 and smallest < self.pooled_rank(moments) + M + 0.5
+            return None  # any degeneracy is the data's own
+        regression, M = parameters.regression, len(self.noise_floors)
+        p = moments.means.shape[1] - M
+        collapse = find_too_few_rows(moments, n_needed=M + 2)
+        if collapse is None and regression is not None and self.shrinkage is None:
+            g = int(moments.weights.argmin())
+            spare_rows = moments.weights[g] - M - 0.5
+            if spare_rows < p and spare_rows < self.pooled_rank(moments):
+                collapse = Collapse(g, Cause.FEW_ROWS)
+        collapse = collapse or self.structure.find_collapse(moments, parameters.covariance)
+        if collapse is None and regression is not None:
+            collapse = find_floored(moments, regression.whiteners, regression.n_floored, p)
+        return collapse
 
-    def slope_freedoms(self, moments: Moments, parameters: Parameters) -> Floats:
+    def slope_freedoms(self, moments: Moments, parameters: Parameters, workers: Workers) -> Floats:
         """Return the effective number of slopes of each component and response, (G, M)."""
         if parameters.regression is None:
             return np.zeros((self.n_components, 0))
         p = parameters.regression.slopes.shape[2]
         if self.shrinkage is not None:
-            return self.shrinkage.degrees_of_freedom(moments, p)
+            return self.shrinkage.degrees_of_freedom(moments, p, workers)
         rank = p if parameters.regression.ranks.max() == p else self.pooled_rank(moments)
         return np.full((self.n_components, len(self.noise_floors)), float(rank))
 

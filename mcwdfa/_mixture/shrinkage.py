@@ -1,136 +1,107 @@
-"""How far to shrink the slopes: by the amount that makes the responses most probable.
+"""The penalty on the slopes, and how many of them it leaves free.
 
-With slopes drawn from N(target, σ² / λ) and e_j the eigenvalues of the predictors' scatter, −2 log
-of a response's marginal likelihood is, up to a constant,
-
-    (n − 1) log(penalised residual sum of squares) + Σ_j log(1 + e_j / λ).
+With Δ_g the slopes less their target, and Σ_g = L L' the Cholesky factorisation of the noise, the
+objective loses ½ Σ_g Σ_m λ_gm |row m of L⁻¹ Δ_g|². Responses with the same penalties form a tier,
+and the factorisation takes the tiers in order. So each tier is a ridge regression on the
+predictors, given the tiers before it. With one tier, the loss is ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g Δ_g').
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from .._data.columns import VARIANCE_FLOOR
 from .._records import Floats, Indices, Moments, Portable
-from .._spectrum import principal_axes, principal_variances
 from .._threads import Workers
 
-# A coarse grid, so that runs which reach one optimum by different paths end with one penalty.
-_PENALTIES = np.logspace(-12, 8, 121)
-# With too few rows to tell noise from signal, the slopes may use up no more of them than this.
-_MOST_FREEDOM = 0.7
-_CLEARLY_WORSE = 10  # in −2 log L
-_THREADED_PREDICTORS = 60
+THREADED_PREDICTORS = 60  # with more, a decomposition is worth handing to another thread
+# As a share of a scatter's trace. Below this, a penalty is lost in the scatter's rounding.
+_LEAST_RIDGE = 1e-13
+
+
+@dataclass(frozen=True)
+class Target(Portable):
+    """The slopes that the components are shrunk toward: a ridge regression of all their rows."""
+
+    slopes: Floats  # (M, p)
+    penalties: Floats  # (M,) τ, in rows
+    has_one_intercept: bool = False  # and not one for each component; only in files of format 1
+
+    def scatter(self, moments: Moments) -> Moments:
+        """Return the moments that such a regression is estimated from."""
+        return moments.pooled() if self.has_one_intercept else moments.within()
 
 
 @dataclass(frozen=True)
 class Shrinkage(Portable):
-    """The penalty ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g' Δ_g), where Δ_g is B_g less the target."""
+    """The penalties on the components' slopes, and what they pull toward."""
 
-    penalties: Floats  # (G,) λ, in rows
-    target: Floats | None = None  # (M, p); None is zero
-    target_penalties: Floats | None = None  # (M,) the ridge that the target was estimated with
+    penalties: Floats  # (tiers, G) λ, in rows
+    tiers: Indices  # (M,) each response's
+    target: Target | None = None  # None is zero
     independence: float = 1.0  # the share of the rows' weight that is not repetition
 
     @classmethod
-    def ridge(cls, penalty: float, n_components: int) -> "Shrinkage | None":
-        """Return one penalty toward zero for all the components."""
-        return cls(np.full(n_components, float(penalty))) if penalty else None
+    def ridge(cls, penalty: float, n_components: int, n_responses: int) -> "Shrinkage | None":
+        """Return one penalty toward zero for all the components and responses."""
+        if not penalty:
+            return None
+        return cls(np.full((1, n_components), float(penalty)), np.zeros(n_responses, np.intp))
+
+    @cached_property
+    def order(self) -> Indices:
+        """The responses, tier by tier."""
+        return self.tiers.argsort(kind="stable")
+
+    @property
+    def by_response(self) -> Floats:
+        """The penalty of each component and response, (G, M)."""
+        return self.penalties[self.tiers].T
+
+    @property
+    def target_slopes(self) -> Floats | None:
+        """The target's slopes, (M, p), or None for zero."""
+        return None if self.target is None else self.target.slopes
 
     def take(self, components: Indices) -> "Shrinkage":
         """Return the penalty for the components in another order."""
-        return replace(self, penalties=self.penalties[components])
+        return replace(self, penalties=self.penalties.take(components, axis=1))
 
-    def retargeted(self, moments: Moments) -> "Shrinkage":
-        """Return the same penalties, with the target estimated from other moments."""
-        if self.target is None or self.target_penalties is None:
-            return self
-        pooled = moments.pooled()
-        ridge = _Ridge(pooled.weights[0], pooled.covariances[0], self.target.shape[1])
-        return replace(self, target=ridge.slopes(self.target_penalties))
+    def degrees_of_freedom(self, moments: Moments, p: int, workers: Workers) -> Floats:
+        """Return the effective number of slopes of each component and response, (G, M).
 
-    def degrees_of_freedom(self, moments: Moments, p: int) -> Floats:
-        """Return the effective number of slopes of each component and response, (G, M)."""
-        eigenvalues = principal_variances(moments.covariances[:, :p, :p], moments.weights)[:, None]
-        scatters = eigenvalues * moments.weights[:, None, None]
-        own = scatters / (scatters + self.penalties[:, None, None])
-        # The target supplies the rest of each direction, as if the components' scatters were alike.
-        ridges = self.target_penalties
-        ridges = np.full(moments.means.shape[1] - p, np.inf) if ridges is None else ridges
-        pooled = eigenvalues * moments.weights.sum() + ridges[:, None]
-        return (own + (1 - own) * scatters / pooled).sum(axis=2)
+        It is the trace of the map from the component's responses to their fitted values:
+        tr K + λ tr K P, for its scatter S, K = (S + λ I)⁻¹ S and P = (Σ_g S_g + τ I)⁻¹.
+        """
+        freedoms = np.empty((len(moments.weights), len(self.tiers)))
+        inverses = {}
+        if self.target is not None:
+            shared = _scatter(self.target.scatter(moments), 0, p)
+            for penalty in set(self.target.penalties.tolist()):
+                inverses[penalty] = np.linalg.inv(_with_ridge(shared, penalty)[0])
 
+        def count(g: int) -> None:
+            scatter = _scatter(moments, g, p)
+            for tier, penalty in enumerate(self.penalties[:, g].tolist()):
+                ridged, penalty = _with_ridge(scatter, penalty)
+                learned, in_tier = np.linalg.solve(ridged, scatter), self.tiers == tier
+                freedoms[g, in_tier] = learned.trace()
+                if self.target is not None:
+                    borrowed = {key: penalty * np.vdot(learned, P) for key, P in inverses.items()}
+                    freedoms[g, in_tier] += [
+                        borrowed[key] for key in self.target.penalties[in_tier]
+                    ]
 
-def shrink_pooled(pooled: Moments, p: int, independence: float) -> Shrinkage:
-    """Return the best ridge regression of all the rows, as the target of one component."""
-    ridge = _Ridge(pooled.weights[0], pooled.covariances[0], p)
-    deviances = ridge.deviances(independence)
-    # Responses share a penalty, which predicts better, unless it clearly does not suit one.
-    common = _best(deviances.sum(axis=1))
-    suited = deviances[common] < deviances.min(axis=0) + _CLEARLY_WORSE
-    penalties = _PENALTIES[np.where(suited, common, _best(deviances))] / independence
-    return Shrinkage(
-        _PENALTIES[-1:] / independence, ridge.slopes(penalties), penalties, independence
-    )
+        workers.map(count, range(len(freedoms)), p > THREADED_PREDICTORS)
+        return freedoms.clip(0, p)
 
 
-def shrink_components(pooled: Shrinkage, moments: Moments, workers: Workers) -> Shrinkage:
-    """Return the best penalty for each component's departure from the pooled slopes."""
-    assert pooled.target is not None
-    G, p = len(moments.weights), pooled.target.shape[1]
-    if G == 1:
-        return pooled
-
-    def choose(g: int) -> float:
-        ridge = _Ridge(moments.weights[g], moments.covariances[g], p, pooled.target)
-        deviances = ridge.deviances(pooled.independence)
-        # A response that the target already predicts exactly has no say.
-        return _PENALTIES[_best(deviances[:, ridge.variances > VARIANCE_FLOOR].sum(axis=1))]
-
-    penalties = workers.map(choose, range(G), p > _THREADED_PREDICTORS)
-    return replace(pooled, penalties=np.array(penalties) / pooled.independence)
+def _scatter(moments: Moments, g: int, p: int) -> Floats:
+    return moments.covariances[g, :p, :p] * moments.weights[g]
 
 
-class _Ridge:
-    """The ridge regressions, at any penalty, of what a target leaves of the responses."""
-
-    def __init__(
-        self, weight: float, covariance: Floats, p: int, target: Floats | None = None
-    ) -> None:
-        xx, yx, yy = covariance[:p, :p], covariance[p:, :p], covariance.diagonal()[p:]
-        if target is not None:
-            left = yx - target @ xx
-            yx, yy = left, yy - np.vecdot(yx + left, target)
-        self.eigenvalues, self.directions = principal_axes(xx, weight)
-        self.projections = yx @ self.directions
-        self.weight, self.variances, self.responses = max(weight, 1e-8), yy, covariance[p:, p:]
-
-    def slopes(self, penalties: Floats) -> Floats:
-        """Return the slopes under a penalty for each response, (M, p)."""
-        rotated = self.projections / (self.eigenvalues + penalties[:, None] / self.weight)
-        if np.ptp(penalties):
-            # Responses that add up exactly must still do so; the noisiest of them give way.
-            values, vectors = np.linalg.eigh(self.responses)
-            sums = vectors[:, values < VARIANCE_FLOOR]
-            noise = np.abs(self.variances - np.vecdot(rotated, self.projections)) + VARIANCE_FLOOR
-            give = sums * noise[:, None]
-            rotated -= give @ np.linalg.solve(sums.T @ give, sums.T @ rotated)
-        return rotated @ self.directions.T
-
-    def deviances(self, independence: float) -> Floats:
-        """Return −2 log of each response's marginal likelihood at each penalty, (k, M)."""
-        n = self.weight * independence
-        freedom, ridges = max(n - 1, 1.0), _PENALTIES[:, None] / n
-        inverses = 1 / (self.eigenvalues + ridges)
-        residuals = np.maximum(self.variances - inverses @ (self.projections**2).T, 0)
-        deviances = freedom * np.log(residuals + VARIANCE_FLOOR)
-        deviances -= np.log(ridges * inverses).sum(axis=1, keepdims=True)
-        if freedom < len(self.eigenvalues) + len(self.variances):
-            deviances[inverses @ self.eigenvalues > _MOST_FREEDOM * freedom] = np.inf
-        return deviances
-
-
-def _best(deviances: Floats) -> Any:
-    """Return, along the first axis, the index of the largest penalty that is as good as any."""
-    return len(deviances) - 1 - (deviances <= deviances.min(axis=0) + 1e-3)[::-1].argmax(axis=0)
+def _with_ridge(scatter: Floats, penalty: float) -> tuple[Floats, float]:
+    """Return S + λ I, and the λ that keeps it invertible."""
+    ridged, penalty = scatter.copy(), max(penalty, _LEAST_RIDGE * scatter.trace())
+    ridged.flat[:: len(scatter) + 1] += penalty
+    return ridged, penalty

@@ -6,14 +6,18 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from .._alignment import rotation_toward
 from .._archive import Archive
 from .._core import kernels
 from .._data.columns import VARIANCE_FLOOR
+from .._mixture.collapse import Collapse
 from .._records import Floats, Indices, Moments, PerComponent, Portable
 
 Record = TypeVar("Record", bound=PerComponent)
 
 _ON_FLOOR = 2 * VARIANCE_FLOOR
+_SETTLING_EFFORT = 10_000  # in rows; about ten steps
+_RIDGE_LENGTHS = 4.0 ** np.arange(1, 10)  # as multiples of the way that those steps went
 
 
 class Structure(Portable, ABC, Generic[Record]):
@@ -49,6 +53,10 @@ class Structure(Portable, ABC, Generic[Record]):
         """
         return 0.0
 
+    def follow_ridge(self, moments: Moments, record: Record, tol: float) -> Record:
+        """Return parameters that are further along the way on which `refine` is crawling."""
+        return record
+
     @abstractmethod
     def density(self, means: Floats, record: Record) -> "kernels.Density":
         """Return the compiled density of the predictors."""
@@ -57,9 +65,13 @@ class Structure(Portable, ABC, Generic[Record]):
     def canonical(self, record: Record) -> Record:
         """Return the same covariances, with whatever the model leaves free set by convention."""
 
+    def matched(self, record: Record) -> Record:
+        """Return canonical covariances whose factors are alike in all the components."""
+        return record
+
     @abstractmethod
-    def is_collapsed(self, moments: Moments, record: Record) -> bool:
-        """Return whether a variance is on its floor because a component's own rows agree."""
+    def find_collapse(self, moments: Moments, record: Record) -> Collapse | None:
+        """Find a variance that is on its floor because a component's own rows agree."""
 
     @abstractmethod
     def n_parameters(self, moments: Moments, record: Record) -> float:
@@ -109,6 +121,7 @@ class FactorStructure(Structure[Record]):
     """A structure of the form C = Λ Φ Λ' + Ψ."""
 
     n_factors: int
+    floors: Floats  # (p,) of the uniquenesses
     correlated: bool = False  # whether Φ is estimated
 
     def layout(self) -> Hashable:
@@ -118,10 +131,44 @@ class FactorStructure(Structure[Record]):
     def factors(self, record: Record) -> tuple[Floats, Floats]:
         """Return Λ, (G, p, Q), and the diagonal of Ψ, (G, p)."""
 
+    @abstractmethod
+    def deviance(self, moments: Moments, record: Record) -> float:
+        """Return −2 log L of the predictors, up to a constant."""
+
+    def follow_ridge(self, moments: Moments, record: Any, tol: float) -> Record:
+        """Take ever longer strides along the last steps' direction, while they gain.
+
+        Two predictors that are nearly copies pin each other's parameters, which can then move only
+        together. Once all else has settled, the steps are tiny, but they point the right way.
+        """
+        earlier = record.copy()
+        self.refine(moments, earlier, _SETTLING_EFFORT, 0)
+        best = earlier.copy()
+        self.refine(moments, best, _SETTLING_EFFORT, 0)
+        least = self.deviance(moments, best)
+        loadings = best.loadings - earlier.loadings
+        uniquenesses = best.uniquenesses - earlier.uniquenesses
+        for length in _RIDGE_LENGTHS:
+            trial = best.copy()
+            trial.loadings += length * loadings
+            trial.uniquenesses = np.maximum(trial.uniquenesses + length * uniquenesses, self.floors)
+            self.refine(moments, trial, _SETTLING_EFFORT, tol)
+            deviance = self.deviance(moments, trial)
+            if not deviance < least:
+                break
+            best, least = trial, deviance
+        return best
+
     def correlations(self, record: Record) -> Floats:
         """Return the factors' correlations Φ, (G, Q, Q)."""
         G, _, Q = self.factors(record)[0].shape
         return np.tile(np.eye(Q), (G, 1, 1))
+
+    def standardised_loadings(self, record: Record) -> Floats:
+        """Return Λ, (G, p, Q), for predictors of unit variance in each component."""
+        loadings, uniquenesses = self.factors(record)
+        variances = np.vecdot(loadings @ self.correlations(record), loadings) + uniquenesses
+        return loadings / np.sqrt(variances)[:, :, None]
 
     def partition(self, record: Record) -> Indices | None:
         """Return each predictor's factor, (G, p), if it has only one."""
@@ -137,8 +184,7 @@ class FactorStructure(Structure[Record]):
 
     def alignment(self, reference: Record, record: Record) -> Floats:
         """Return orthogonal T, (G, Q, Q), with which the record's Λ T is most like the other Λ."""
-        left, _, right = np.linalg.svd(self._agreement(reference, record).mT)
-        return left @ right  # Procrustes; a shared Λ gets one rotation
+        return rotation_toward(self._agreement(reference, record))  # one, for a shared Λ
 
     def _agreement(self, reference: Record, record: Record) -> Floats:
         return self.factors(reference)[0].mT @ self.factors(record)[0]
@@ -159,31 +205,34 @@ class FactorStructure(Structure[Record]):
         sds = np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2))) + 1e-100
         return covariances / sds[:, :, None] / sds[:, None]
 
-    def is_collapsed(self, moments: Moments, record: Record) -> bool:
+    def find_collapse(self, moments: Moments, record: Record) -> Collapse | None:
         """Predictors whose ψ is on the floor are Heywood cases, unless they make C singular.
 
         A dependency among them that the pooled rows have too is the data's own.
         """
         on_floor = self.uniquenesses(record) <= _ON_FLOOR
         if not on_floor.any():
-            return False
+            return None
         (loadings, _), correlations = self.factors(record), self.correlations(record)
         for g, pinned in enumerate(map(np.flatnonzero, on_floor)):
-            if len(pinned) and moments.covariances[g, pinned, pinned].min() <= _ON_FLOOR:
-                return True
+            variances = moments.covariances[g, pinned, pinned]
+            if len(pinned) and variances.min() <= _ON_FLOOR:
+                return Collapse.in_column(moments, g, pinned[variances.argmin()])
             if len(pinned) > 1:
-                nullity = _nullity(loadings[g, pinned] @ correlations[g] @ loadings[g, pinned].T)
-                if nullity and nullity > _nullity(
-                    moments.pooled().covariances[0][pinned][:, pinned]
-                ):
-                    return True
-        return False
+                null = _null_space(loadings[g, pinned] @ correlations[g] @ loadings[g, pinned].T)
+                if len(null):
+                    shared = _null_space(moments.pooled().covariances[0][pinned][:, pinned])
+                    if len(null) > len(shared):
+                        involved = (null**2).sum(axis=0) - (shared**2).sum(axis=0)
+                        return Collapse.in_column(moments, g, pinned[involved.argmax()])
+        return None
 
     def uniquenesses(self, record: Any) -> Floats:
         """Return the diagonal of Ψ, (G, p)."""
         return record.uniquenesses
 
 
-def _nullity(covariance: Floats) -> int:
-    least = _ON_FLOOR + 1e-8 * covariance.diagonal().min()
-    return int(np.count_nonzero(np.linalg.eigvalsh(covariance) < least))
+def _null_space(covariance: Floats) -> Floats:
+    """Return the directions, (k, p), in which a covariance has nothing to speak of."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors.T[values < _ON_FLOOR + 1e-8 * covariance.diagonal().min()]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._alignment import match_blocks
+from .._alignment import leading_signs, match_blocks, number_alike, sign_alike
 from .._archive import POSITIVE, Archive
 from .._core import kernels
 from .._data.columns import Columns
@@ -110,6 +110,9 @@ class Disjoint(FactorStructure[Blocks]):
         draws = rng.random((rounds * per_round, 4))
         return kernels.BlockSolver(self, moments, record).jump(draws, tol)
 
+    def deviance(self, moments: Moments, record: Blocks) -> float:
+        return kernels.BlockSolver(self, moments, record).deviance()
+
     def density(self, means: Floats, record: Blocks) -> "kernels.Density":
         return kernels.DisjointDensity(means, record, self.n_factors)
 
@@ -142,34 +145,40 @@ class Disjoint(FactorStructure[Blocks]):
         return record.partition[:, :, None] == np.arange(self.n_factors)
 
     def canonical(self, record: Blocks) -> Blocks:
-        """Order factors by their first predictor, and make each one's largest loading positive."""
+        """Settle the loadings of small blocks, and order factors by their first predictor."""
         record = record.copy()
         G, Q = len(record.partition), self.n_factors
-        components = np.arange(G)[:, None]
         if self._has_conventions(G):
             self._balance_small_blocks(record)
-
-        members = self._members(record)
-        sizes = np.abs(record.loadings) / np.sqrt(self.shape)  # in the user's units
-        largest = (members * sizes[:, :, None]).argmax(axis=1)
-        signs = np.where(record.loadings[components, largest] < 0, -1.0, 1.0)
-        if self.shared_loadings and not self.shared_partition and G > 1:
-            # Blocks overlap across components, so only the sign of the whole of W is free.
-            record.loadings *= np.copysign(1.0, record.loadings[0, sizes[0].argmax()])
-        else:
-            record.loadings *= signs[components, record.partition]
-            if self.correlated:
-                record.correlations *= signs[:, :, None] * signs[:, None]
-
-        free = np.setdiff1d(np.arange(Q), self.fixed) if self.fixed.max() >= 0 else np.arange(Q)
+        free = np.delete(np.arange(Q), self.fixed[self.fixed >= 0])
+        firsts = self._members(record).argmax(axis=1)[:, free]
         numbers = np.tile(np.arange(Q), (G, 1))
-        numbers[:, free] = free[members.argmax(axis=1)[:, free].argsort(axis=1).argsort(axis=1)]
-        record.partition = numbers[components, record.partition]
+        numbers[:, free] = free[firsts.argsort(axis=1).argsort(axis=1)]
+        return self._renumbered(record, numbers)
+
+    def matched(self, record: Blocks) -> Blocks:
+        """Give factors with the same predictors one number and one direction."""
+        G = len(record.partition)
+        if G > 1 and not self.shared_partition:
+            numbers = number_alike(self.standardised_loadings(record), self.fixed)
+            record = self._renumbered(record, numbers)
+        record, loadings = record.copy(), self.standardised_loadings(record)
+        if G > 1 and self.shared_loadings and not self.shared_partition:
+            # Blocks overlap across components, so only the sign of the whole of W is free.
+            record.loadings *= leading_signs(loadings.sum(axis=(0, 2))[:, None])
+            return record
+        signs = sign_alike(loadings)
+        record.loadings *= np.take_along_axis(signs, record.partition, axis=1)
         if self.correlated:
-            order = numbers.argsort(axis=1)
-            record.correlations = record.correlations[
-                components[:, None], order[:, :, None], order[:, None]
-            ]
+            record.correlations *= signs[:, :, None] * signs[:, None]
+        return record
+
+    def _renumbered(self, record: Blocks, numbers: Indices) -> Blocks:
+        """Return the same covariances with a new number, (G, Q), for each factor."""
+        record = replace(record, partition=np.take_along_axis(numbers, record.partition, axis=1))
+        if self.correlated:
+            order, g = numbers.argsort(axis=1), np.arange(len(numbers))[:, None, None]
+            record.correlations = record.correlations[g, order[:, :, None], order[:, None]]
         return record
 
     def _has_conventions(self, n_components: int) -> bool:

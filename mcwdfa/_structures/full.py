@@ -9,6 +9,7 @@ from scipy.special import gammaln
 from .._archive import POSITIVE, Archive
 from .._core import kernels
 from .._data.columns import VARIANCE_FLOOR
+from .._mixture.collapse import Collapse, find_floored
 from .._records import Floats, Indices, Moments, PerComponent
 from .._spectrum import principal_variances
 from .base import Structure
@@ -91,12 +92,13 @@ class Full(Structure[Covariances]):
     def canonical(self, record: Covariances) -> Covariances:
         return record
 
-    def is_collapsed(self, moments: Moments, record: Covariances) -> bool:
-        # A penalty would hide a column whose value a component's rows share. A degeneracy that
-        # all the components have is the data's own.
+    def find_collapse(self, moments: Moments, record: Covariances) -> Collapse | None:
+        # A penalty would hide a column whose value a component's rows share.
         variances = moments.covariances.diagonal(axis1=1, axis2=2)[:, : len(self.floors)]
-        shared_value = np.maximum(variances, self.floors).min() <= VARIANCE_FLOOR
-        return bool(shared_value or record.n_floored.max() > record.n_floored.min())
+        shared_values = np.argwhere(np.maximum(variances, self.floors) <= VARIANCE_FLOOR)
+        if len(shared_values):
+            return Collapse.in_column(moments, *shared_values[0])
+        return find_floored(moments, record.whiteners, record.n_floored, first_column=0)
 
     def n_parameters(self, moments: Moments, record: Covariances) -> float:
         p, weights = len(self.floors), np.maximum(moments.weights, 1e-300)

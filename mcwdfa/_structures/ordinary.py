@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._alignment import leading_signs, rotation_toward
 from .._archive import POSITIVE, Archive
 from .._core import kernels
 from .._data.columns import Columns
@@ -115,6 +116,9 @@ class Ordinary(FactorStructure[Factors]):
             trial.uniquenesses[:, j] = self.floors[j] + trial.uniquenesses[:, j] / 10
         return trial
 
+    def deviance(self, moments: Moments, record: Factors) -> float:
+        return float(self._ascend(moments, record, 0, 0).sum())
+
     def density(self, means: Floats, record: Factors) -> "kernels.Density":
         return kernels.FactorDensity(means, record)
 
@@ -125,10 +129,18 @@ class Ordinary(FactorStructure[Factors]):
         """Rotate so that Λ' Ψ⁻¹ Λ is diagonal and falling, with each largest loading positive."""
         uniquenesses = record.uniquenesses[:1] if self.shared_loadings else record.uniquenesses
         rotations = np.linalg.svd(record.loadings / np.sqrt(uniquenesses)[:, None], False)[0]
-        loadings = rotations.mT @ record.loadings
-        largest = (np.abs(loadings) / np.sqrt(self.shape)).argmax(axis=2, keepdims=True)
-        loadings *= np.copysign(1.0, np.take_along_axis(loadings, largest, axis=2))
-        return Factors(loadings, record.uniquenesses.copy())
+        rotated = Factors(rotations.mT @ record.loadings, record.uniquenesses.copy())
+        signs = leading_signs(self.standardised_loadings(rotated))
+        rotated.loadings *= (signs[:1] if self.shared_loadings else signs)[:, :, None]
+        return rotated
+
+    def matched(self, record: Factors) -> Factors:
+        """Rotate each later component's factors to be as like the first's as they can."""
+        if self.shared_loadings:
+            return record
+        loadings, record = self.standardised_loadings(record), record.copy()
+        record.loadings[1:] = rotation_toward(loadings[0].T @ loadings[1:]).mT @ record.loadings[1:]
+        return record
 
     def n_parameters(self, moments: Moments, record: Factors) -> int:
         G, Q, p = record.loadings.shape

@@ -58,7 +58,7 @@ def summarise(estimator: Any, suggest_correlated: bool) -> Summary:
         tables["loadings"] = factors.loadings()
     if responses:
         tables["coefficients"] = description.coefficients(estimator.intercept_, estimator.coef_)
-    parameters = estimator.get_params()
+    parameters = estimator._fitted_parameters
     arguments = ", ".join(
         f"{name}={parameters[name]!r}"
         for name in ("n_components", "n_factors", "model", "correlated", "alpha")

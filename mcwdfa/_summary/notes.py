@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .._data.columns import VARIANCE_FLOOR
-from .._warnings import COLLAPSE, correlation_note
+from .._warnings import collapse_note, correlation_note
 from .factors import FactorDescription
 from .tables import Description
 
@@ -19,7 +19,7 @@ def write_notes(
     """Return the notes, gravest first."""
     fit, notes = description.fit, []
     if fit.collapsed:
-        notes.append(COLLAPSE)
+        notes.append(collapse_note(fit, description.predictors, description.responses))
     if not fit.converged:
         notes.append(
             f"The fit was stopped after {len(fit.history)} iterations, before it converged."
@@ -49,11 +49,11 @@ def _on_columns(description: Description) -> Iterator[str]:
             f"{slope}: {_list(repeats)}."
         )
     modelled = [names[j] for j in columns.kept] + description.responses
-    discrete = [modelled[j] for j in np.flatnonzero(columns.floors > VARIANCE_FLOOR)]
-    if discrete:
+    tied = [modelled[j] for j in np.flatnonzero(columns.floors > VARIANCE_FLOOR)]
+    if tied:
         yield (
-            "Discrete, and so given at least the variance of rounding to their step: "
-            f"{_list(discrete)}."
+            "Many rows share a value, so the uniqueness or noise is kept above a floor: "
+            f"{_list(tied)}."
         )
 
 

@@ -13,7 +13,7 @@ _N_RUNNERS_UP = 10
 
 def summarise_search(search: Any) -> Summary:
     """Return the winner's summary, after the cells that came closest."""
-    results, criterion = search.results_, search.criterion
+    results, criterion = search.results_, search._fitted_parameters["criterion"]
     winner = summarise(search.best_estimator_, suggest_correlated=not results["correlated"].any())
     names = [name for name in results if results[name][0] is not None]
     every = Table("Cells", names, list(zip(*(results[n].tolist() for n in names), strict=True)), 0)

@@ -1,7 +1,5 @@
 """Telling containers apart, and taking values out of those that the other checks cannot read."""
 
-import os
-import resource
 import sys
 from math import prod
 from typing import Any
@@ -9,6 +7,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import issparse
+
+from .._memory import memory_limit
 
 _DENSE_SHARE = 0.5  # of memory that a dense copy may take: the fit and the original need the rest
 
@@ -84,10 +84,7 @@ def _inside_xarray(data: Any) -> Any:
 
 def _refuse_too_large(shape: tuple[int, ...], name: str) -> None:
     needed = prod(map(int, shape)) * np.dtype(float).itemsize
-    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if limit != resource.RLIM_INFINITY:
-        available = min(available, limit)
+    available = memory_limit()
     if needed > _DENSE_SHARE * available:
         raise ValueError(
             f"{name} is sparse, and the model needs it dense: shape {shape} would take "

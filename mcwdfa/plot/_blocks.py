@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from scipy.optimize import linear_sum_assignment
 
+from .._alignment import number_alike
 from .._data.columns import VARIANCE_FLOOR
 from .._fitted import derived
 from .._records import Floats, Indices
@@ -91,8 +91,7 @@ def _outline_blocks(ax: Axes, factors: Indices) -> None:
 def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
     """Plot each predictor's factor in each cluster, to show which predictors change company.
 
-    Numbers are those of ``partition_``, in which each cluster numbers its own factors. Colours
-    match factors across clusters by the predictors that they share, so a row of one colour is a
+    Numbers are those of ``partition_``, and each has a colour, so a row of one colour is a
     predictor that stays in its block. Colours repeat after nine factors. Constant predictors are
     left out.
 
@@ -111,7 +110,10 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
     estimator = models.fitted(model, "regrouping", "partition_", "weights_")
     varying, names = models.varying(estimator), derived.predictor_names(estimator)
     partitions = estimator.partition_[:, varying]
-    matched = _match_factors(partitions, estimator.loadings_.shape[2])
+    structure, record = estimator._fit.model.structure, estimator._fit.parameters.covariance
+    # This changes nothing, unless the model comes from a file of format 1.
+    numbers = number_alike(structure.standardised_loadings(record), structure.fixed)
+    matched = np.take_along_axis(numbers, partitions, axis=1)
     order = np.lexsort(matched[::-1])
     G, p = partitions.shape
 
@@ -144,13 +146,3 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
     n_moved = np.count_nonzero((matched != matched[0]).any(axis=0))
     ax.set_title(f"Each predictor's factor\n{n_moved} of {p} change block")
     return ax
-
-
-def _match_factors(partitions: Indices, n_factors: int) -> Indices:
-    """Renumber each cluster's factors to agree as far as they can with the clusters before it."""
-    matched = partitions.copy()
-    for g in range(1, len(partitions)):
-        overlaps = np.zeros((n_factors, n_factors))
-        np.add.at(overlaps, (partitions[g], matched[:g]), 1)
-        matched[g] = linear_sum_assignment(overlaps, maximize=True)[1][partitions[g]]
-    return matched

@@ -60,7 +60,6 @@ def loadings(model: Estimator, *, component: int | None = None, ax: Axes | None 
 
 
 def _draw_bars(ax: Axes, values: Floats, factors: Indices) -> None:
-    # By sign, as in the heat maps: a colour for each factor would suggest that clusters share it.
     colours = [canvas.NEGATIVE if value < 0 else canvas.POSITIVE for value in values]
     rows = np.arange(len(values))
     canvas.boxes(ax, 0, values, rows - 0.4, rows + 0.4, facecolors=colours, linewidths=0)
@@ -87,8 +86,8 @@ def factor_effects(
 
     The effects are ``coef_[g] @ loadings_[g]``, with the other factors held fixed, in units of
     the response's standard deviation over all the training rows. The clusters share one colour
-    scale. Each has its own factors, which are labelled with the predictor that loads most
-    strongly; "(−)" marks one that falls as the factor rises.
+    scale. A factor has one number and one direction in all of them, and is labelled with the
+    predictor that loads most strongly in each; "(−)" marks one that falls as the factor rises.
 
     Parameters
     ----------

@@ -33,7 +33,8 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
         raise ValueError(f"plot.criterion needs a ModelSearch, not {type(search).__name__}.")
     fitted(search, "criterion")
     results, best = search.results_, search.best_index_
-    values, sizes = results[search.criterion], np.unique(results["n_components"])
+    name = search._fitted_parameters["criterion"]
+    values, sizes = results[name], np.unique(results["n_components"])
     sound = np.isin(results["status"], ("ok", "not converged"))
 
     own, ax = ax is None, canvas.one_axes(ax)
@@ -62,7 +63,7 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
     )
     ax.set_xticks(sizes)
     ax.set_xlabel("Number of clusters, G")
-    ax.set_ylabel(f"{search.criterion.upper()} (lower is better)")
+    ax.set_ylabel(f"{name.upper()} (lower is better)")
     ax.set_title(f"Best: {_describe(search.best_params_)}")
     ax.ticklabel_format(axis="y", useOffset=False)
     canvas.legend(ax, outside=own)

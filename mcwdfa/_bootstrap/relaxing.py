@@ -1,0 +1,88 @@
+"""Lifting the automatic penalties, since intervals around shrunk slopes miss by their bias.
+
+Where a component has too few rows for that, some penalty stays. Each resample's slopes then get a
+draw of the bias that it leaves, from the distribution of slopes that the data make likely.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._fitted.fit import Fit
+from .._mixture.ridge import Ridge
+from .._mixture.shrinkage import Shrinkage, Target
+from .._records import Floats, Moments
+
+# The share of the rows that slopes and noise may use up. A resample has only 63% of them.
+_MOST_FREEDOM = 0.35
+_NEGLIGIBLE = 1e-8  # a penalty, as a share of the scatter along a typical direction
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """The least penalties that resamples can bear, and the bias that is left under them."""
+
+    shrinkage: Shrinkage
+    target: Target
+    shared: Ridge
+    own: list[Ridge]
+    shared_sds: Floats  # (M,) of the true slopes that the components share
+    own_sds: Floats  # (G, M) of each component's departure from them
+
+    @classmethod
+    def of(cls, fit: Fit) -> Self | None:
+        """Return the relaxation of a fit's penalties, unless the user chose them."""
+        shrinkage, moments, p = fit.model.shrinkage, fit.moments, fit.columns.n_predictors
+        if shrinkage is None or shrinkage.target is None:
+            return None
+        target, independence = shrinkage.target, shrinkage.independence
+        shared = Ridge.shared(moments, p, independence)
+        own = [
+            Ridge(weight, covariance, p, weight * independence, target=target.slopes)
+            for weight, covariance in zip(moments.weights, moments.covariances, strict=True)
+        ]
+        own_sds = np.zeros(fit.slope_freedoms.shape)
+        if len(own) > 1:  # a lone component is its target
+            own_sds[:] = [ridge.likely_slope_sds() for ridge in own]
+            penalties = np.minimum(shrinkage.penalties, [_least_bearable(ridge) for ridge in own])
+            shrinkage = replace(shrinkage, penalties=penalties)
+            if (penalties == penalties[0]).all():
+                shrinkage = replace(
+                    shrinkage, penalties=penalties[:1], tiers=np.zeros_like(shrinkage.tiers)
+                )
+        return cls(
+            shrinkage,
+            Target(target.slopes, np.minimum(target.penalties, _least_bearable(shared))),
+            shared,
+            own,
+            shared_sds=shared.likely_slope_sds(),
+            own_sds=own_sds,
+        )
+
+    def for_moments(self, moments: Moments) -> Shrinkage:
+        """Return the penalties, with the shared slopes estimated from a resample's moments."""
+        ridge = Ridge.shared(moments, self.target.slopes.shape[1], self.shrinkage.independence)
+        target = replace(self.target, slopes=ridge.slopes(self.target.penalties))
+        return replace(self.shrinkage, target=target)
+
+    def draw_bias(self, rng: np.random.Generator) -> Floats:
+        """Return a draw of what the penalties hold back of the true slopes, (G, M, p)."""
+        shape = self.target.slopes.shape
+        shared = self.shared_sds[:, None] * rng.standard_normal(shape)
+        missed = self.shared.unlearned(shared, self.target.penalties)
+        return np.array(
+            [
+                ridge.unlearned(missed + sds[:, None] * rng.standard_normal(shape), penalties)
+                for ridge, sds, penalties in zip(
+                    self.own, self.own_sds, self.shrinkage.by_response, strict=True
+                )
+            ]
+        )
+
+
+def _least_bearable(ridge: Ridge) -> float:
+    spare_rows = max(_MOST_FREEDOM * ridge.n_rows - len(ridge.responses), 1)
+    typical = np.median(ridge.eigenvalues) * ridge.weight if len(ridge.eigenvalues) else 1
+    bearable = ridge.penalties[ridge.path.freedoms <= spare_rows].min(initial=ridge.penalties[-1])
+    return float(max(bearable, _NEGLIGIBLE * typical))
