@@ -14,9 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from mcwdfa import MCWDFA
 
 PENALTIES = np.logspace(-8, 6, 57)[:, None]
-METHODS = list(
-    product(("marginal likelihood", "GCV"), ("0", "pooled slopes"), ("pooled", "own"))
-)  # what chooses the penalty, what the slopes shrink toward, and whose rows choose it
+# What chooses the penalty, and what the slopes shrink toward.
+METHODS = list(product(("marginal likelihood", "GCV"), ("0", "pooled slopes", "shared slopes")))
 
 
 class RidgePath:
@@ -49,13 +48,20 @@ def held_out_scores(X, Y, G, Q):
         Z, R = StandardScaler().fit(X[train]).transform(X), units.transform(Y[train])
         model = MCWDFA(G, Q, n_init=8, random_state=0).fit(Z[train], R)
         memberships, gates = model.responsibilities(Z[train], R), model.responsibilities(Z[test])
-        pooled = RidgePath(Z[train], R, np.ones(len(train)))
-        for out, (score, toward, rows) in zip(predictions, METHODS, strict=True):
-            common = pooled.scores[score].argmin()
-            target = pooled.slopes(common) * (toward != "0" and G > 1)
+        data = np.hstack([Z[train], R])
+        means = memberships.T @ data / memberships.sum(axis=0)[:, None]
+        within = np.hsplit((data - means[:, None]).reshape(-1, data.shape[1]), [Z.shape[1]])
+        targets = {
+            "pooled slopes": RidgePath(Z[train], R, np.ones(len(train))),
+            "shared slopes": RidgePath(*within, memberships.T.ravel()),
+        }
+        for out, (score, toward) in zip(predictions, METHODS, strict=True):
+            target = np.zeros((Z.shape[1], R.shape[1]))
+            if toward in targets and G > 1:
+                target = targets[toward].slopes(targets[toward].scores[score].argmin())
             for z, gate in zip(memberships.T, gates.T, strict=True):
                 path = RidgePath(Z[train], R - Z[train] @ target, z)
-                slopes = path.slopes(path.scores[score].argmin() if rows == "own" else common)
+                slopes = path.slopes(path.scores[score].argmin())
                 line = Z[test] @ target + path.y_mean + (Z[test] - path.x_mean) @ slopes
                 out[test] += gate[:, None] * units.inverse_transform(line)
     ridge = real_data.held_out_r2(real_data.regressors(1, 1)["RidgeCV"], X, Y)
@@ -68,6 +74,6 @@ if __name__ == "__main__":
     data = real_data.read(parser.parse_args().folder)
     cases = [(*data[name], G, 2 if name == "ais" else 4) for name in data for G in (1, 2, 3)]
     gains = np.transpose(tables.run(held_out_scores, cases))
-    tables.print_header("Penalty by", "Toward", "Chosen on", "Mean", "Worst")
-    for (score, toward, rows), gain in zip(METHODS, gains, strict=True):
-        tables.print_row(score, toward, f"{rows} rows", f"{gain.mean():+.3f}", f"{gain.min():+.3f}")
+    tables.print_header("Penalty by", "Toward", "Mean", "Worst")
+    for (score, toward), gain in zip(METHODS, gains, strict=True):
+        tables.print_row(score, toward, f"{gain.mean():+.3f}", f"{gain.min():+.3f}")

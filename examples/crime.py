@@ -64,7 +64,7 @@ def main():
     print(f"\n{search.summary()}\n")
 
     for g in range(search.best_params_["n_components"]):
-        members = X_train[search.best_estimator_.labels_ == g]
+        members = X_train[search.labels_ == g]
         largest = "; ".join(names[members["population"].nlargest(3).index])
         print(f"Cluster {g}: {len(members)} communities, such as {largest}")
 
