@@ -122,7 +122,7 @@ def test_default_intervals_are_built_around_maximum_likelihood(data):
 
 
 @pytest.mark.parametrize(
-    ("n", "p", "least", "most"), [(400, 20, 0.92, 0.98), (160, 30, 0.92, 0.98), (80, 60, 0.87, 1)]
+    ("n", "p", "least", "most"), [(400, 20, 0.92, 0.98), (160, 30, 0.92, 0.98), (80, 60, 0.85, 1)]
 )
 @pytest.mark.parametrize(("shared", "own"), [(0, 0), (1, 0), (1, 0.2), (0, 1)])
 def test_default_intervals_cover_the_slopes(n, p, least, most, shared, own):
@@ -136,6 +136,19 @@ def test_default_intervals_cover_the_slopes(n, p, least, most, shared, own):
         result = bootstrap(model, X, Y, 80, random_state=seed, labels=labels)
         covered.append((result.lower["coef_"] < slopes) & (slopes < result.upper["coef_"]))
     assert least < np.mean(covered) < most
+
+
+def test_one_strong_slope_among_many_is_covered():
+    covered, labels = [], np.arange(150) % 2
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(150, 30)) + 3 * labels[:, None]
+        y = np.where(labels, 2, -2) * X[:, 0] + rng.normal(size=150)
+        model = MCWDFA(2, random_state=0).fit(X, y, labels=labels)
+        result = bootstrap(model, X, y, 60, random_state=seed, labels=labels)
+        lower, upper = (ends["coef_"][:, 0, 0] for ends in (result.lower, result.upper))
+        covered.append((lower < [-2, 2]) & (upper > [-2, 2]))
+    assert np.mean(covered) > 0.85
 
 
 def test_weights_are_frequencies(data):

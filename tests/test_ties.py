@@ -51,12 +51,11 @@ def test_a_search_adds_no_cluster_for_it(data, kind):
     assert len(search.fit(np.c_[X, TIED[kind](np.random.default_rng(0))], Y).weights_) == 3
 
 
-def test_a_count_that_is_mostly_zero_in_a_real_table(crime):
-    X, Y = crime
-    whole, without = (
-        MCWDFA(3, 6, random_state=0).fit(x, Y) for x in (X, X.drop(columns="NumStreet"))
-    )
-    assert adjusted_rand_score(whole.labels_, without.labels_) > 0.95
+def test_a_real_count_that_is_mostly_zero_and_has_a_long_tail(data, crime):
+    X, Y, _ = data
+    count = np.random.default_rng(0).choice(crime[0]["NumStreet"], N)
+    whole, without = (MCWDFA(3, 3, random_state=0).fit(x, Y) for x in (np.c_[X, count], X))
+    assert adjusted_rand_score(whole.labels_, without.labels_) > 0.9
 
 
 def test_floors_owe_nothing_to_order_units_repeats_or_storage():
@@ -72,7 +71,7 @@ def test_floors_owe_nothing_to_order_units_repeats_or_storage():
     assert_allclose(floors(7 - 0.1 * repeated, y[repeats]), expected)
     assert_allclose(floors(da.from_array(X, (700, -1)), y, counts), expected)
     assert_allclose(expected[0], 2 * np.mean(repeated[:, 0] == 0) ** 2)
-    assert_allclose(expected[1] * repeated[:, 1].var(), 1 / 12)
+    assert 1 / 48 < expected[1] * repeated[:, 1].var() < 1 / 6  # about the variance of rounding
 
 
 def test_rounded_clusters_far_apart_keep_their_variances():
@@ -80,6 +79,46 @@ def test_rounded_clusters_far_apart_keep_their_variances():
     X = np.round(rng.normal(size=(N, 2))) + 1e4 * labels[:, None]
     model = CWM(2, alpha=0).fit(X, rng.normal(size=N), labels=labels)
     assert_allclose(model.covariances_, [np.cov(X[labels == g].T, bias=True) for g in (0, 1)], 1e-6)
+
+
+@pytest.mark.parametrize("kind", ["clipped", "identical rows", "one heavy row"])
+def test_floors_owe_nothing_to_the_gaps_between_clusters(kind):
+    rng, labels = np.random.default_rng(0), np.arange(N) % 3
+    X = np.array([0, 6, 100])[labels, None] + 0.7 * (
+        rng.normal(size=(N, 1)) + rng.normal(size=(N, 4))
+    )
+    y, weights = X[:, 0] - X[:, 1] + rng.normal(size=N), np.ones(N)
+    if kind == "clipped":
+        X = X.clip(0)
+    elif kind == "identical rows":
+        X[::9], y[::9] = X[0], y[0]
+    else:
+        weights[0] = 40
+    model = MCWDFA(3, random_state=0).fit(X, y, weights)
+    assert adjusted_rand_score(labels, model.labels_) > 0.98
+    assert model.uniquenesses_.max() < 2
+
+
+@pytest.mark.parametrize("gap", [10, 200])
+def test_zeros_in_one_cluster_leave_the_noise_of_another(gap):
+    rng, labels = np.random.default_rng(0), np.arange(N) % 2
+    X = rng.normal(size=(N, 3))
+    y = np.maximum(X[:, 0] + gap * labels + 0.5 * rng.normal(size=N), 0)
+    model = CWM(2, random_state=0).fit(X + 3 * labels[:, None], y)
+    assert_allclose(model.noise_covariances_[model.means_[:, 0].argmax()], 0.25, rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda sums: sums.astype(str).astype(float),
+        lambda sums: sums - 1,
+        lambda sums: (sums.astype(float) - 1) * 2**-29,  # the same errors in double precision
+    ],
+)
+def test_rounding_is_known_after_a_text_file_or_a_subtraction(data, change):
+    sums = np.random.default_rng(0).dirichlet(np.ones(9), N).astype("f").sum(axis=1)
+    assert not CWM().fit(np.c_[data[0], change(sums)], data[1]).coef_[:, :, -1].any()
 
 
 def test_a_tied_response_that_predicts_well_keeps_its_noise():

@@ -14,8 +14,12 @@ from .._mixture.ridge import Ridge
 from .._mixture.shrinkage import Shrinkage, Target
 from .._records import Floats, Moments
 
-# The share of the rows that slopes and noise may use up. A resample has only 63% of them.
-_MOST_FREEDOM = 0.35
+_MOST_FREEDOM = 0.65  # the share of a component's rows that slopes and noise may use up
+# A plain resample has only 63% of the rows, which overstates the variance of many slopes, or
+# leaves them undetermined. So each row keeps a little of its weight: this much for each share of
+# its component's rows that they use up, and no more than the second figure. Both
+# were set by simulation, for 95% coverage from 0.1 to 0.6 predictors a row.
+_KEPT_PER_FREEDOM, _MOST_KEPT = 0.13, 0.045
 _NEGLIGIBLE = 1e-8  # a penalty, as a share of the scatter along a typical direction
 
 
@@ -29,6 +33,7 @@ class Relaxation:
     own: list[Ridge]
     shared_sds: Floats  # (M,) of the true slopes that the components share
     own_sds: Floats  # (G, M) of each component's departure from them
+    kept_shares: Floats  # (G,) of each row's weight, that no resample takes away
 
     @classmethod
     def of(cls, fit: Fit) -> Self | None:
@@ -51,6 +56,7 @@ class Relaxation:
                 shrinkage = replace(
                     shrinkage, penalties=penalties[:1], tiers=np.zeros_like(shrinkage.tiers)
                 )
+        used = [len(ridge.eigenvalues) / ridge.n_rows for ridge in own]
         return cls(
             shrinkage,
             Target(target.slopes, np.minimum(target.penalties, _least_bearable(shared))),
@@ -58,6 +64,7 @@ class Relaxation:
             own,
             shared_sds=shared.likely_slope_sds(),
             own_sds=own_sds,
+            kept_shares=np.minimum(_KEPT_PER_FREEDOM * np.array(used), _MOST_KEPT),
         )
 
     def for_moments(self, moments: Moments) -> Shrinkage:

@@ -72,7 +72,12 @@ class Resampler:
     def estimate(self, seed: int) -> dict[str, Any] | str:
         """Return one resample's attributes, matched to the estimator's, or why it has none."""
         rng, reference = np.random.default_rng(seed), self.estimator._fit
-        fit = self._refit(replace(self.rows, weights=self._draw_weights(rng)), rng)
+        weights = self._draw_weights(rng)
+        if self.relaxation is not None:
+            weights += self.relaxation.kept_shares[self.components] * (
+                self.rows.frequencies - weights
+            )
+        fit = self._refit(replace(self.rows, weights=weights), rng)
         if fit.collapsed or _n_exact_responses(fit) > _n_exact_responses(reference):
             return "collapsed"
         if not fit.converged:

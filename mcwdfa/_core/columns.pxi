@@ -47,17 +47,18 @@ def summarise_columns(Table table not None, out):
                 j += LANES
 
 
-def weigh_levels(Table table not None, levels, double tolerance, out):
-    """Fill out, (d, k), with the weight of the rows in which a column is that close to a level.
+def weigh_neighbourhoods(Table table not None, levels, radii, out):
+    """Fill out, (d, k), with the weight of the rows in which a column is within a radius of a level.
 
-    Each column's levels, (d, k), end at the first NaN.
+    Each column's levels, which are (d, k) like the radii, end at the first NaN.
     """
     cdef Py_ssize_t j, k, r, v, d = table.n_columns, capacity = extent(levels, 1)
     cdef const double* values = doubles_of(levels, d * capacity)
+    cdef const double* bounds = doubles_of(radii, d * capacity)
     cdef double* weights = doubles_of(out, d * capacity)
     cdef Arena arena = Arena()
     cdef Tile* tile = table.new_tile(arena, 0, table.n_rows)
-    cdef vec distance, total, bound = splat(tolerance * tolerance)
+    cdef vec distance, total, bound
     with nogil:
         for k in range(d * capacity):
             weights[k] = 0
@@ -68,7 +69,7 @@ def weigh_levels(Table table not None, levels, double tolerance, out):
                 for k in range(j * capacity, (j + 1) * capacity):
                     if isnan(values[k]):
                         break
-                    total = splat(0.0)
+                    total, bound = splat(0.0), splat(bounds[k] * bounds[k])
                     for v in range(VECTORS):
                         distance = load(tile.columns + j * TILE + v * LANES) - values[k]
                         total += if_less(

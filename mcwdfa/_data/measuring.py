@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core import kernels
-from .._records import Floats, Indices
+from .._records import Floats, Indices, Matrix
 from .._threads import Workers
 from .._validation import refuse_bad_values, refuse_extreme_values
 from .columns import VARIANCE_FLOOR, Columns
@@ -11,6 +11,7 @@ from .rows import Data, Rows
 from .ties import variance_floors
 
 _ROUNDINGS = 8  # that a sum of shares, say, may have gathered
+_SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # Variances of columns that spread over less, or over more than the inverse, are not doubles.
 _LEAST_SPREAD = 1e-140
 
@@ -43,7 +44,8 @@ def measure_columns(rows: Data, workers: Workers, floor_ties: bool = True) -> Co
     centre = np.where(constant, origin, origin + offset)
     # Under very uneven weights the difference could round to nothing.
     scale = np.sqrt(np.maximum(square - offset**2, 1e-16 * square))
-    scale[constant] = np.where(spread > 0, np.abs(origin), 1)[constant]  # rounding stays negligible
+    # In these units, a constant's rounding is negligible.
+    scale[constant] = np.where(spread > 0, np.maximum(np.abs(origin), 1), 1)[constant]
     floors = np.full(len(scale), VARIANCE_FLOOR)
     if floor_ties:
         floors[~constant] = variance_floors(rows, centre, scale, workers)[~constant]
@@ -120,12 +122,29 @@ def _refuse_false_repeats(rows: Data, centre: Floats, gains: Floats, originals: 
 def _is_constant(rows: Rows, origin: Floats, spread: Floats) -> np.ndarray:
     """Return which columns vary by no more than the rounding of the precision they were made in."""
     constant = spread <= _ROUNDINGS * np.finfo(float).eps * np.abs(origin)
-    suspects = ~constant & (spread <= _ROUNDINGS * np.finfo(np.float32).eps * np.abs(origin))
+    suspects = ~constant & (spread <= _ROUNDINGS * _SINGLE_EPSILON * np.maximum(np.abs(origin), 1))
     if suspects.any():
         columns = [column for matrix in rows.matrices for column in matrix.T]
         for j in np.flatnonzero(suspects):
-            values = columns[j][rows.frequencies > 0]
-            # A frame of mixed types has widened its float32 columns, but whole numbers are exact.
-            was_single = (values == values.astype(np.float32)).all() and (values % 1).any()
-            constant[j] = values.dtype == np.float32 or was_single
+            values = np.unique(columns[j][rows.frequencies > 0])
+            if spread[j] <= _ROUNDINGS * _SINGLE_EPSILON * abs(origin[j]):
+                constant[j] = _were_single(values)
+            else:
+                constant[j] = _are_rounding_errors(values, spread[j])
     return constant
+
+
+def _were_single(values: Matrix) -> bool:
+    """Return whether values are float32, perhaps widened in a mixed frame or by a text file."""
+    single = values.astype(np.float32)
+    is_widened = (values == single).all() or (values == single.astype(str).astype(float)).all()
+    return bool(values.dtype == np.float32 or (is_widened and (values % 1).any()))
+
+
+def _are_rounding_errors(values: Matrix, spread: float) -> bool:
+    """Return whether values are all that is left when 1 is taken from sums that should be 1."""
+    return any(
+        max(spread, np.abs(values).max()) <= _ROUNDINGS * epsilon
+        and not (values % (epsilon / 2)).any()
+        for epsilon in (_SINGLE_EPSILON, float(np.finfo(float).eps))
+    )
