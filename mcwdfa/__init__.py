@@ -8,15 +8,15 @@ from types import ModuleType
 from . import _core, datasets  # noqa: F401
 from ._bootstrap.bootstrap import bootstrap
 from ._bootstrap.result import BootstrapResult
-from ._config import show_config
 from ._estimators.cwfa import CWFA
 from ._estimators.cwm import CWM
 from ._estimators.dfa import DisjointFactorAnalysis
 from ._estimators.mcwdfa import MCWDFA
+from ._estimators.saving import load
 from ._estimators.search import ModelSearch
-from ._files.storage import load
-from ._summary import Summary
-from ._warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
+from ._results.summary import Summary
+from ._results.warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
+from ._support.config import show_config
 
 __version__ = version("mcwdfa")
 __all__ = [

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from . import _validation as check
+from ._data import validation as check
 from ._estimators.mcwdfa import MCWDFA
-from ._fitted.sampling import draw_from_factors, draw_rows
-from ._records import Floats
+from ._results.sampling import draw_from_factors, draw_rows
+from ._support.records import Floats
 
 __all__ = ["make_mcwdfa"]
 

@@ -8,8 +8,8 @@ from scipy.stats import special_ortho_group
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap
-from mcwdfa._alignment import order_by_shared_rows
 from mcwdfa._data.rows import Rows
+from mcwdfa._model.alignment import order_by_shared_rows
 from mcwdfa.datasets import make_mcwdfa
 
 COMMON = {"coef_", "intercept_", "weights_", "means_", "noise_covariances_"}

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.source import ArraySource
-from .._estimators.base import ClusterWeightedModel
+from .._estimators.cluster_weighted import ClusterWeightedModel
 from .._estimators.dfa import DisjointFactorAnalysis
 from .._estimators.search import ModelSearch
-from .._fitted.derived import fitted_estimator
-from .._fitted.fit import Fit
-from .._jobs import Jobs, check_n_jobs
-from .._threads import single_threaded_blas
+from .._fitting.fit import Fit
+from .._results.attributes import fitted_estimator
+from .._support.jobs import Jobs, check_n_jobs
+from .._support.threads import single_threaded_blas
 from .resampling import Resampler
 from .result import BootstrapResult, summarise_resamples
 

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from .._fitted.fit import Fit
-from .._mixture.ridge import Ridge
-from .._mixture.shrinkage import Shrinkage, Target
-from .._records import Floats, Moments
+from .._fitting.fit import Fit
+from .._model.responses.ridge import Ridge
+from .._model.responses.shrinkage import Shrinkage, Target
+from .._support.records import Floats, Moments
 
 _MOST_FREEDOM = 0.65  # the share of a component's rows that slopes and noise may use up
 # A plain resample has only 63% of the rows, which overstates the variance of many slopes, or

@@ -7,19 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._alignment import order_by_shared_rows
 from .._data.rows import Rows
 from .._data.source import ArraySource
-from .._estimators.base import ClusterWeightedModel
+from .._estimators.cluster_weighted import ClusterWeightedModel
 from .._estimators.dfa import DisjointFactorAnalysis
-from .._fitted.fit import Fit
+from .._fitting.fit import Fit
+from .._fitting.run import Run
 from .._fitting.stages import Settings, converge
 from .._fitting.tuning import Tuner
-from .._mixture.aecm import Run
-from .._mixture.model import Model
-from .._records import Floats, Indices
-from .._structures.base import FactorStructure
-from .._threads import Workers, single_threaded_blas
+from .._model.alignment import order_by_shared_rows
+from .._model.model import Model
+from .._model.predictors.structure import FactorStructure
+from .._support.records import Floats, Indices
+from .._support.threads import Workers, single_threaded_blas
 from .relaxing import Relaxation
 
 _ATTRIBUTES = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._records import Floats
+from .._support.records import Floats
 
 
 @dataclass(frozen=True, eq=False)

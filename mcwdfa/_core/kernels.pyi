@@ -2,10 +2,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._fitted.predictive import Laws
-from .._records import Floats, Indices, Matrix, Moments, Regression
-from .._structures.disjoint import Blocks, Disjoint
-from .._structures.ordinary import Factors, Ordinary
+from .._model.predictors.disjoint import Blocks, Disjoint
+from .._model.predictors.ordinary import Factors, Ordinary
+from .._results.intervals import Laws
+from .._support.records import Floats, Indices, Matrix, Moments, Regression
 
 MAX_COLUMNS: int
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from .._core import kernels
-from .._records import Floats, Indices, Matrix, Portable
-from .._validation import check_integer
+from .._support.records import Floats, Indices, Matrix, Portable
 from .rows import Rows
+from .validation import check_integer
 
 # The least variance that a fit may reach, as a share of the column's own. Clusters 10,000 standard
 # deviations apart stay well above it.

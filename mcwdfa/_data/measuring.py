@@ -3,12 +3,12 @@
 import numpy as np
 
 from .._core import kernels
-from .._records import Floats, Indices, Matrix
-from .._threads import Workers
-from .._validation import refuse_bad_values, refuse_extreme_values
+from .._support.records import Floats, Indices, Matrix
+from .._support.threads import Workers
 from .columns import VARIANCE_FLOOR, Columns
 from .rows import Data, Rows
 from .ties import variance_floors
+from .validation import refuse_bad_values, refuse_extreme_values
 
 _ROUNDINGS = 8  # that a sum of shares, say, may have gathered
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)

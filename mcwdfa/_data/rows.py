@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._records import Floats, Indices, Matrix, Portable
-from .._threads import Workers, split_rows
+from .._support.records import Floats, Indices, Matrix, Portable
+from .._support.threads import Workers, split_rows
 
 Result = TypeVar("Result")
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._core import kernels
-from .._records import Floats, Moments
-from .._threads import Workers, split_rows
-from .._validation import refuse_bad_values
+from .._support.records import Floats, Moments
+from .._support.threads import Workers, split_rows
 from .columns import VARIANCE_FLOOR, Columns
 from .rows import Data, Result, Rows
 from .tracker import ArrayTracker, MomentTracker
+from .validation import refuse_bad_values
 
 # How many responsibilities a run remembers: these few always, and more if that saves enough work.
 _FEW_CELLS, _MOST_CELLS = 2**20, 2**25
@@ -26,7 +26,7 @@ def open_source(rows: Data, columns: Columns, workers: Workers) -> "Source":
     """Return the kind of source that reads these rows."""
     if isinstance(rows, Rows):
         return ArraySource(rows, columns, workers)
-    from .._dask.source import DaskSource  # Dask is optional
+    from .dask.passes import DaskSource  # Dask is optional
 
     return DaskSource(rows, columns, workers)
 

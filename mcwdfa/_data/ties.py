@@ -11,8 +11,8 @@ from scipy.constants import golden_ratio
 from scipy.special import entr
 
 from .._core import kernels
-from .._records import Floats
-from .._threads import Workers
+from .._support.records import Floats
+from .._support.threads import Workers
 from .columns import VARIANCE_FLOOR
 from .rows import Data, Rows
 

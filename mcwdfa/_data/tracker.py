@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import kernels
-from .._records import Floats, Moments, Parameters
-from .._threads import Workers
+from .._support.records import Floats, Moments, Parameters
+from .._support.threads import Workers
 
 if TYPE_CHECKING:
-    from .._mixture.model import Model
+    from .._model.model import Model
 
 # The largest error that skipping a row in one pass may leave in its responsibilities.
 NEGLIGIBLE = 1e-10

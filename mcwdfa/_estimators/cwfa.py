@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.columns import Columns
-from .._mixture.model import Model
-from .._structures.ordinary import Ordinary
+from .._model.model import Model
+from .._model.predictors.ordinary import Ordinary
 from .docstrings import fill_in
 from .factor_base import FactorModel
 

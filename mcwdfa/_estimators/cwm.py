@@ -3,12 +3,12 @@
 import numpy as np
 
 from .._data.columns import Columns
-from .._fitted.fit import Fit
-from .._fitted.sampling import draw_gaussian
-from .._mixture.model import Model
-from .._records import Floats
-from .._structures.full import Full
-from .base import ClusterWeightedModel
+from .._fitting.fit import Fit
+from .._model.model import Model
+from .._model.predictors.full import Full
+from .._results.sampling import draw_gaussian
+from .._support.records import Floats
+from .cluster_weighted import ClusterWeightedModel
 from .docstrings import fill_in
 
 

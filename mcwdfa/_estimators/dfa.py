@@ -10,19 +10,19 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.columns import Columns
 from .._data.source import Source
-from .._files.storage import SaveMixin
-from .._fitted.assessment import criteria, published
-from .._fitted.derived import cluster_means, parameters_of
-from .._fitted.fit import Fit
+from .._fitting.assessment import criteria, published
+from .._fitting.fit import Fit
 from .._fitting.stages import Settings, fit_model, prepare
-from .._mixture.model import Model
-from .._records import Floats
-from .._structures.disjoint import Disjoint
-from .._summary import SummaryMixin
-from .._warnings import warn_about
+from .._model.model import Model
+from .._model.predictors.disjoint import Disjoint
+from .._results.attributes import cluster_means, parameters_of
+from .._results.summary import SummaryMixin
+from .._results.warnings import warn_about
+from .._support.records import Floats
+from .saving import SaveMixin
 
 
 class DisjointFactorAnalysis(

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _validation as check
-from .._fitted.fit import Fit
-from .._fitted.sampling import draw_from_factors
-from .._records import Floats
-from .base import ClusterWeightedModel
+from .._data import validation as check
+from .._fitting.fit import Fit
+from .._results.sampling import draw_from_factors
+from .._support.records import Floats
+from .cluster_weighted import ClusterWeightedModel
 
 
 class FactorModel(ClusterWeightedModel):

@@ -4,11 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.columns import Columns
-from .._fitted.fit import Fit
-from .._mixture.model import Model
-from .._structures.disjoint import Disjoint
+from .._fitting.fit import Fit
+from .._model.model import Model
+from .._model.predictors.disjoint import Disjoint
 from .docstrings import fill_in
 from .factor_base import FactorModel
 

@@ -15,19 +15,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.columns import Columns
-from .._files.storage import SaveMixin
-from .._fitted.assessment import published
-from .._fitted.derived import parameters_of
+from .._fitting.assessment import published
+from .._fitting.selection.family import Solution
+from .._fitting.selection.grid import Cell, Grid
 from .._fitting.stages import prepare
-from .._jobs import check_n_jobs
-from .._selection.family import Solution
-from .._selection.grid import Cell, Grid
-from .._summary import Summary, summarise_search
-from .._warnings import GridEdgeWarning, warn_about
-from .base import ClusterWeightedModel
+from .._results.attributes import parameters_of
+from .._results.summary import Summary, summarise_search
+from .._results.warnings import GridEdgeWarning, warn_about
+from .._support.jobs import check_n_jobs
+from .cluster_weighted import ClusterWeightedModel
 from .factor_base import FactorModel
+from .saving import SaveMixin
 
 _CRITERIA = ("bic", "icl", "aic")
 _AXES = {"n_components": None, "n_factors": None, "model": None, "correlated": None}

@@ -3,8 +3,8 @@
 from .._core import kernels
 from .._data.rows import Data
 from .._data.source import Source
-from .._memory import memory_limit
-from .._mixture.model import Model
+from .._model.model import Model
+from .._support.memory import memory_limit
 
 # Less than importing NumPy and SciPy takes, so small fits need not read the limits.
 _SURELY_AVAILABLE_BYTES = 50_000_000

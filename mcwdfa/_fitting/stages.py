@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import _validation as check
+from .._data import validation as check
 from .._data.columns import VARIANCE_FLOOR, Columns
 from .._data.measuring import measure_columns
 from .._data.rows import Data
 from .._data.source import Source, open_source
-from .._fitted.fit import Fit
-from .._mixture.aecm import Run
-from .._mixture.model import Model
-from .._mixture.ridge import Ridge
-from .._starts.search import Effort, find_starts, search_sample
-from .._threads import Workers, single_threaded_blas
+from .._model.model import Model
+from .._model.responses.ridge import Ridge
+from .._support.threads import Workers, single_threaded_blas
+from .fit import Fit
 from .limits import check_enough_rows, check_memory
+from .run import Run
+from .starts.exploration import Effort, find_starts, search_sample
 from .tuning import Tuner
 
 _MAX_FINALISTS = 4

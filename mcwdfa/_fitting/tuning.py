@@ -8,11 +8,11 @@ from scipy.linalg.lapack import dpstrf
 
 from .._data.columns import VARIANCE_FLOOR
 from .._data.source import Source
-from .._mixture.aecm import Run
-from .._mixture.evidence import choose_shrinkage, choose_target
-from .._mixture.model import Model
-from .._mixture.ridge import Ridge
-from .._records import Floats, Indices, Moments
+from .._model.model import Model
+from .._model.responses.evidence import choose_shrinkage, choose_target
+from .._model.responses.ridge import Ridge
+from .._support.records import Floats, Indices, Moments
+from .run import Run
 
 _MAX_ROUNDS = 5
 _SETTLING_TOL = 0.05

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .._alignment import number_alike
 from .._data.columns import VARIANCE_FLOOR
-from .._fitted import derived
-from .._records import Floats, Indices
+from .._model.alignment import number_alike
+from .._results import attributes as derived
+from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
 from ._models import Estimator

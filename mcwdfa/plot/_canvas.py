@@ -16,7 +16,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
-from .._records import Floats
+from .._support.records import Floats
 
 # Users' names may hold dollar signs and backslashes, which are not markup.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from .._fitted import derived
-from .._records import Floats, Indices
+from .._results import attributes as derived
+from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
 from ._models import Estimator

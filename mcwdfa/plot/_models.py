@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.base import ClusterWeightedModel
+from .._data.validation import check_integer
+from .._estimators.cluster_weighted import ClusterWeightedModel
 from .._estimators.dfa import DisjointFactorAnalysis
 from .._estimators.search import ModelSearch
-from .._fitted.derived import fitted_estimator
-from .._records import Floats, Indices
-from .._validation import check_integer
+from .._results.attributes import fitted_estimator
+from .._support.records import Floats, Indices
 
 Estimator = ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch
 

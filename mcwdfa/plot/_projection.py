@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from .._records import Floats, Moments
+from .._support.records import Floats, Moments
 
 # In standardised units. Without it, a direction with next to no variance would win on noise.
 _RIDGE = 1e-3

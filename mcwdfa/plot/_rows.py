@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
-from .. import _validation as check
-from .._fitted import derived
-from .._records import Floats, Indices
+from .._data import validation as check
+from .._results import attributes as derived
+from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
 from ._models import Estimator

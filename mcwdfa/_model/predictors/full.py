@@ -1,0 +1,129 @@
+"""An unrestricted covariance."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..._core import kernels
+from ..._data.columns import VARIANCE_FLOOR
+from ..._support.archive import POSITIVE, Archive
+from ..._support.records import Floats, Indices, Moments, PerComponent
+from ..._support.spectrum import principal_variances
+from ..collapse import Collapse, find_floored
+from .structure import Structure
+
+_PRIOR_ROWS = np.logspace(-12, 8, 61)  # the choices of κ
+
+
+@dataclass(slots=True)
+class Covariances(PerComponent):
+    """Unrestricted covariances, ready for their densities."""
+
+    matrices: Floats  # (G, p, p) C
+    whiteners: Floats  # (G, p, p) H, with H'H = C⁻¹
+    log_determinants: Floats  # (G,) log|C|
+    n_floored: Indices  # (G,) eigenvalues that lie on the floor
+
+
+@dataclass(frozen=True)
+class Full(Structure[Covariances]):
+    """No constraint but the floor. A penalty adds κ rows with the diagonal covariance D."""
+
+    floors: Floats  # (p,)
+    prior_rows: float = 0.0  # κ
+    prior_variances: Floats | float = 1.0  # D
+
+    def shrunk(self, moments: Moments | None, alpha: float | None, independence: float) -> Self:
+        """Choose κ by the marginal likelihood of an inverse Wishart prior whose mean is D."""
+        if moments is None:
+            return replace(self, prior_rows=alpha or 0.0, prior_variances=1.0)
+        p = len(self.floors)
+        covariances = moments.covariances[:, :p, :p]
+        variances = np.average(covariances.diagonal(axis1=1, axis2=2), 0, moments.weights)
+        variances = np.maximum(variances, self.floors)
+        scaled = covariances / np.sqrt(np.outer(variances, variances))
+        n = np.maximum(moments.weights * independence, 2)[:, None]
+        scatters = n * principal_variances(scaled, moments.weights)
+        kappa = _PRIOR_ROWS[:, None, None]
+        freedoms = kappa + 2 + np.arange(p)
+        deviances = (
+            (kappa + p + n) * np.log1p(scatters / kappa)
+            + (n - 1) * np.log(kappa)
+            - 2 * (gammaln((freedoms + n - 1) / 2) - gammaln(freedoms / 2))
+        ).sum(axis=(1, 2))
+        prior_rows = float(kappa[deviances.argmin(), 0, 0]) / independence
+        return replace(self, prior_rows=prior_rows, prior_variances=variances)
+
+    def penalty_of(self, record: Covariances) -> float:
+        """Return κ times the summed Kullback-Leibler divergences of N(0, C) from N(0, D)."""
+        if not self.prior_rows:
+            return 0.0
+        scaled = np.einsum("gkj,gkj->gj", record.whiteners, record.whiteners) * self.prior_variances
+        terms = scaled - 1 - np.log(self.prior_variances)
+        return self.prior_rows * float(terms.sum() + record.log_determinants.sum()) / 2
+
+    def seed(self, moments: Moments) -> Covariances:
+        G, p = len(moments.weights), len(self.floors)
+        return Covariances(
+            np.zeros((G, p, p)), np.zeros((G, p, p)), np.zeros(G), np.zeros(G, np.intp)
+        )
+
+    def refine(self, moments: Moments, record: Covariances, effort: float, tol: float) -> None:
+        p = len(self.floors)
+        record.matrices[:] = moments.covariances[:, :p, :p]
+        if self.prior_rows:
+            shares = self.prior_rows / (self.prior_rows + moments.weights[:, None])
+            record.matrices *= 1 - shares[:, :, None]
+            record.matrices.reshape(-1, p * p)[:, :: p + 1] += shares * self.prior_variances
+        kernels.whiten(
+            record.matrices,
+            self.floors,
+            VARIANCE_FLOOR,
+            record.whiteners,
+            record.log_determinants,
+            record.n_floored,
+        )
+
+    def density(self, means: Floats, record: Covariances) -> "kernels.Density":
+        return kernels.FullDensity(means, record.whiteners, record.log_determinants)
+
+    def canonical(self, record: Covariances) -> Covariances:
+        return record
+
+    def find_collapse(self, moments: Moments, record: Covariances) -> Collapse | None:
+        # A penalty would hide a column whose value a component's rows share.
+        variances = moments.covariances.diagonal(axis1=1, axis2=2)[:, : len(self.floors)]
+        shared_values = np.argwhere(np.maximum(variances, self.floors) <= VARIANCE_FLOOR)
+        if len(shared_values):
+            return Collapse.in_column(moments, *shared_values[0])
+        return find_floored(moments, record.whiteners, record.n_floored, first_column=0)
+
+    def n_parameters(self, moments: Moments, record: Covariances) -> float:
+        p, weights = len(self.floors), np.maximum(moments.weights, 1e-300)
+        return float((p + p * (p - 1) / 2 * (weights / (weights + self.prior_rows))).sum())
+
+    def to_arrays(self, record: Covariances) -> dict[str, Any]:
+        return {
+            "full/matrices": record.matrices,
+            "full/whiteners": record.whiteners,
+            "full/log_determinants": record.log_determinants,
+            "full/n_floored": record.n_floored,
+            "full/prior_rows": float(self.prior_rows),
+            "full/prior_variances": np.broadcast_to(self.prior_variances, len(self.floors)),
+        }
+
+    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Covariances]:
+        G, p = n_components, len(self.floors)
+        shrunk = replace(
+            self,
+            prior_rows=float(archive.floats("full/prior_rows", least=0)),
+            prior_variances=archive.floats("full/prior_variances", p, least=POSITIVE),
+        )
+        return shrunk, Covariances(
+            matrices=archive.floats("full/matrices", G, p, p),
+            whiteners=archive.floats("full/whiteners", G, p, p),
+            log_determinants=archive.floats("full/log_determinants", G),
+            n_floored=archive.indices("full/n_floored", G, within=range(p + 1)),
+        )

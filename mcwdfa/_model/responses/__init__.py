@@ -1,0 +1,1 @@
+"""The responses' regression on the predictors, and its shrinkage."""

@@ -1,0 +1,107 @@
+"""The penalty on the slopes, and how many of them it leaves free.
+
+With Δ_g the slopes less their target, and Σ_g = L L' the Cholesky factorisation of the noise, the
+objective loses ½ Σ_g Σ_m λ_gm |row m of L⁻¹ Δ_g|². Responses with the same penalties form a tier,
+and the factorisation takes the tiers in order. So each tier is a ridge regression on the
+predictors, given the tiers before it. With one tier, the loss is ½ Σ_g λ_g tr(Σ_g⁻¹ Δ_g Δ_g').
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..._support.records import Floats, Indices, Moments, Portable
+from ..._support.threads import Workers
+
+THREADED_PREDICTORS = 60  # with more, a decomposition is worth handing to another thread
+# As a share of a scatter's trace. Below this, a penalty is lost in the scatter's rounding.
+_LEAST_RIDGE = 1e-13
+
+
+@dataclass(frozen=True)
+class Target(Portable):
+    """The slopes that the components are shrunk toward: a ridge regression of all their rows."""
+
+    slopes: Floats  # (M, p)
+    penalties: Floats  # (M,) τ, in rows
+    has_one_intercept: bool = False  # and not one for each component; only in files of format 1
+
+    def scatter(self, moments: Moments) -> Moments:
+        """Return the moments that such a regression is estimated from."""
+        return moments.pooled() if self.has_one_intercept else moments.within()
+
+
+@dataclass(frozen=True)
+class Shrinkage(Portable):
+    """The penalties on the components' slopes, and what they pull toward."""
+
+    penalties: Floats  # (tiers, G) λ, in rows
+    tiers: Indices  # (M,) each response's
+    target: Target | None = None  # None is zero
+    independence: float = 1.0  # the share of the rows' weight that is not repetition
+
+    @classmethod
+    def ridge(cls, penalty: float, n_components: int, n_responses: int) -> "Shrinkage | None":
+        """Return one penalty toward zero for all the components and responses."""
+        if not penalty:
+            return None
+        return cls(np.full((1, n_components), float(penalty)), np.zeros(n_responses, np.intp))
+
+    @cached_property
+    def order(self) -> Indices:
+        """The responses, tier by tier."""
+        return self.tiers.argsort(kind="stable")
+
+    @property
+    def by_response(self) -> Floats:
+        """The penalty of each component and response, (G, M)."""
+        return self.penalties[self.tiers].T
+
+    @property
+    def target_slopes(self) -> Floats | None:
+        """The target's slopes, (M, p), or None for zero."""
+        return None if self.target is None else self.target.slopes
+
+    def take(self, components: Indices) -> "Shrinkage":
+        """Return the penalty for the components in another order."""
+        return replace(self, penalties=self.penalties.take(components, axis=1))
+
+    def degrees_of_freedom(self, moments: Moments, p: int, workers: Workers) -> Floats:
+        """Return the effective number of slopes of each component and response, (G, M).
+
+        It is the trace of the map from the component's responses to their fitted values:
+        tr K + λ tr K P, for its scatter S, K = (S + λ I)⁻¹ S and P = (Σ_g S_g + τ I)⁻¹.
+        """
+        freedoms = np.empty((len(moments.weights), len(self.tiers)))
+        inverses = {}
+        if self.target is not None:
+            shared = _scatter(self.target.scatter(moments), 0, p)
+            for penalty in set(self.target.penalties.tolist()):
+                inverses[penalty] = np.linalg.inv(_with_ridge(shared, penalty)[0])
+
+        def count(g: int) -> None:
+            scatter = _scatter(moments, g, p)
+            for tier, penalty in enumerate(self.penalties[:, g].tolist()):
+                ridged, penalty = _with_ridge(scatter, penalty)
+                learned, in_tier = np.linalg.solve(ridged, scatter), self.tiers == tier
+                freedoms[g, in_tier] = learned.trace()
+                if self.target is not None:
+                    borrowed = {key: penalty * np.vdot(learned, P) for key, P in inverses.items()}
+                    freedoms[g, in_tier] += [
+                        borrowed[key] for key in self.target.penalties[in_tier]
+                    ]
+
+        workers.map(count, range(len(freedoms)), p > THREADED_PREDICTORS)
+        return freedoms.clip(0, p)
+
+
+def _scatter(moments: Moments, g: int, p: int) -> Floats:
+    return moments.covariances[g, :p, :p] * moments.weights[g]
+
+
+def _with_ridge(scatter: Floats, penalty: float) -> tuple[Floats, float]:
+    """Return S + λ I, and the λ that keeps it invertible."""
+    ridged, penalty = scatter.copy(), max(penalty, _LEAST_RIDGE * scatter.trace())
+    ridged.flat[:: len(scatter) + 1] += penalty
+    return ridged, penalty
