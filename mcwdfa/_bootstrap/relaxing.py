@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from .._data.statistics import Statistics
 from .._fitting.fit import Fit
 from .._model.responses.ridge import Ridge
 from .._model.responses.shrinkage import Shrinkage, Target
-from .._support.records import Floats, Moments
+from .._support.records import Floats
 
 _MOST_FREEDOM = 0.65  # the share of a component's rows that slopes and noise may use up
 # A plain resample has only 63% of the rows, which overstates the variance of many slopes, or
@@ -38,14 +39,14 @@ class Relaxation:
     @classmethod
     def of(cls, fit: Fit) -> Self | None:
         """Return the relaxation of a fit's penalties, unless the user chose them."""
-        shrinkage, moments, p = fit.model.shrinkage, fit.moments, fit.columns.n_predictors
+        shrinkage, statistics, p = fit.model.shrinkage, fit.statistics, fit.columns.n_predictors
         if shrinkage is None or shrinkage.target is None:
             return None
         target, independence = shrinkage.target, shrinkage.independence
-        shared = Ridge.shared(moments, p, independence)
+        shared = Ridge.shared(statistics, p, independence)
         own = [
             Ridge(weight, covariance, p, weight * independence, target=target.slopes)
-            for weight, covariance in zip(moments.weights, moments.covariances, strict=True)
+            for weight, covariance in zip(statistics.counts, statistics.covariances, strict=True)
         ]
         own_sds = np.zeros(fit.slope_freedoms.shape)
         if len(own) > 1:  # a lone component is its target
@@ -67,9 +68,9 @@ class Relaxation:
             kept_shares=np.minimum(_KEPT_PER_FREEDOM * np.array(used), _MOST_KEPT),
         )
 
-    def for_moments(self, moments: Moments) -> Shrinkage:
+    def for_moments(self, statistics: Statistics) -> Shrinkage:
         """Return the penalties, with the shared slopes estimated from a resample's moments."""
-        ridge = Ridge.shared(moments, self.target.slopes.shape[1], self.shrinkage.independence)
+        ridge = Ridge.shared(statistics, self.target.slopes.shape[1], self.shrinkage.independence)
         target = replace(self.target, slopes=ridge.slopes(self.target.penalties))
         return replace(self.shrinkage, target=target)
 

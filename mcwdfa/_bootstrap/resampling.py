@@ -94,7 +94,7 @@ class Resampler:
             run = Run(self.model, source)
             run.start_from_parameters(reference.parameters)
             if self.relaxation is not None:
-                shrinkage = self.relaxation.for_moments(run.moments)
+                shrinkage = self.relaxation.for_moments(run.statistics)
                 run.change_model(replace(self.model, shrinkage=shrinkage))
             converged = converge(run, self.settings, rng)
             # Nothing else of a fit is read, and some of it takes long to work out.

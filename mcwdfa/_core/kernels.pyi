@@ -1,11 +1,74 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .._model.predictors.disjoint import Blocks, Disjoint
-from .._model.predictors.ordinary import Factors, Ordinary
-from .._results.intervals import Laws
-from .._support.records import Floats, Indices, Matrix, Moments, Regression
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Matrix: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
+
+# What the kernels read of the records that they are given.
+
+class Moments(Protocol):
+    totals: Floats
+    means: Floats
+    covariances: Floats
+    peak_scatters: Floats
+
+class Statistics(Protocol):
+    counts: Floats
+    means: Floats
+    covariances: Floats
+
+class Regression(Protocol):
+    slopes: Floats
+    noise: Floats
+    whiteners: Floats
+    log_determinants: Floats
+    ranks: Indices
+
+class Factors(Protocol):
+    loadings: Floats
+    uniquenesses: Floats
+
+class Blocks(Factors, Protocol):
+    partition: Indices
+    correlations: Floats
+
+class Laws(Protocol):
+    @property
+    def slopes(self) -> Floats: ...
+    @property
+    def intercepts(self) -> Floats: ...
+    @property
+    def scales(self) -> Floats: ...
+    @property
+    def sizes(self) -> Floats: ...
+
+class FactorConstraints(Protocol):
+    @property
+    def floors(self) -> Floats: ...
+    @property
+    def shape(self) -> Floats: ...
+    @property
+    def shared_loadings(self) -> bool: ...
+    @property
+    def shared_uniquenesses(self) -> bool: ...
+    @property
+    def shares_parameters(self) -> bool: ...
+    @property
+    def isotropic(self) -> bool: ...
+
+class BlockConstraints(FactorConstraints, Protocol):
+    @property
+    def n_factors(self) -> int: ...
+    @property
+    def fixed(self) -> Indices: ...
+    @property
+    def shared_partition(self) -> bool: ...
+    @property
+    def correlated(self) -> bool: ...
 
 MAX_COLUMNS: int
 
@@ -29,9 +92,7 @@ class Density: ...
 
 class Mixture:
     n_components: int
-    def __init__(
-        self, proportions: Floats, predictors: Density, responses: Density | None
-    ) -> None: ...
+    def __init__(self, proportions: Floats, densities: Sequence[Density]) -> None: ...
 
 class Tally:
     sums: Floats
@@ -42,7 +103,7 @@ class Tally:
     ) -> float: ...
     def count_memberships(self, memberships: Floats | Indices | None, means: Floats) -> float: ...
 
-def absorb(moments: Moments, sums: list[Floats], peak_scatters: Floats) -> bool: ...
+def absorb(moments: Moments, sums: list[Floats]) -> bool: ...
 def score_rows(
     table: Table,
     mixture: Mixture,
@@ -74,7 +135,7 @@ def predict_spread(
     out: Floats,
 ) -> bool: ...
 def regress(
-    moments: Moments,
+    statistics: Statistics,
     ridges: Floats | None,
     target: Floats | None,
     first: int,
@@ -128,8 +189,8 @@ class FactorDensity(Density):
     def __init__(self, means: Floats, factors: Factors) -> None: ...
 
 def refine_factors(
-    structure: Ordinary,
-    moments: Moments,
+    structure: FactorConstraints,
+    statistics: Statistics,
     factors: Factors,
     max_steps: int,
     tolerance: float,
@@ -140,8 +201,11 @@ class DisjointDensity(Density):
     def __init__(self, means: Floats, blocks: Blocks, Q: int) -> None: ...
 
 class BlockSolver:
-    def __init__(self, structure: Disjoint, moments: Moments, blocks: Blocks) -> None: ...
+    def __init__(
+        self, structure: BlockConstraints, statistics: Statistics, blocks: Blocks
+    ) -> None: ...
     def seed(self) -> None: ...
     def deviance(self) -> float: ...
     def refine(self, max_sweeps: int, tolerance: float) -> None: ...
+    def reseed(self, tolerance: float) -> float: ...
     def jump(self, draws: Floats, tolerance: float) -> float: ...

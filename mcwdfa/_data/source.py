@@ -10,25 +10,17 @@ from typing import Any
 import numpy as np
 
 from .._core import kernels
-from .._support.records import Floats, Moments
+from .._support.records import Floats
 from .._support.threads import Workers, split_rows
 from .columns import VARIANCE_FLOOR, Columns
 from .rows import Data, Result, Rows
-from .tracker import ArrayTracker, MomentTracker
+from .statistics import Statistics
+from .tracker import ArrayTracker, Tracker, skipping_pays
 from .validation import refuse_bad_values
 
 # How many responsibilities a run remembers: these few always, and more if that saves enough work.
 _FEW_CELLS, _MOST_CELLS = 2**20, 2**25
 _IN_PLANE = 10 * VARIANCE_FLOOR**0.5
-
-
-def open_source(rows: Data, columns: Columns, workers: Workers) -> "Source":
-    """Return the kind of source that reads these rows."""
-    if isinstance(rows, Rows):
-        return ArraySource(rows, columns, workers)
-    from .dask.passes import DaskSource  # Dask is optional
-
-    return DaskSource(rows, columns, workers)
 
 
 class Source(ABC):
@@ -39,7 +31,7 @@ class Source(ABC):
         self.n_columns = columns.n_predictors if rows.Y is None else len(columns.scale)
 
     @abstractmethod
-    def tracker(self, n_components: int) -> MomentTracker:
+    def tracker(self, n_components: int) -> Tracker:
         """Return empty moments that passes over these rows can fill and keep current."""
 
     @abstractmethod
@@ -106,11 +98,11 @@ class Source(ABC):
         return (points * np.cos(np.arange(points.shape[1]))).sum(axis=1)
 
     @cached_property
-    def pooled_moments(self) -> Moments:
+    def pooled_statistics(self) -> Statistics:
         """The moments of all the rows, as one component."""
         tracker = self.tracker(1)
         tracker.assign(None)
-        return tracker.moments
+        return tracker.statistics
 
 
 class ArraySource(Source):
@@ -127,11 +119,11 @@ class ArraySource(Source):
         """Return a source for the calling thread alone, which is already one of several."""
         return cls(rows, columns, Workers(1))
 
-    def tracker(self, n_components: int, remember: bool | None = None) -> MomentTracker:
+    def tracker(self, n_components: int, remember: bool | None = None) -> Tracker:
         """Return empty moments that passes over these rows can fill and keep current."""
         G, d = n_components, self.n_columns
         if remember is None:
-            remember = self.n_rows * G <= (_MOST_CELLS if d >= 4 * G else _FEW_CELLS)
+            remember = self.n_rows * G <= (_MOST_CELLS if skipping_pays(G, d) else _FEW_CELLS)
         chunks = split_rows(self.n_rows, self.work_per_row(G), 3 * G * d // 2)
         return ArrayTracker(self.table, chunks, G, remember, self.workers)
 

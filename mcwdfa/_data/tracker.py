@@ -1,4 +1,4 @@
-"""Keeping each component's moments current from one pass over the data to the next.
+"""Keeping each component's statistics current from one pass over the data to the next.
 
 A pass need only add the rows whose responsibilities have changed. To know which, it remembers the
 old ones, or where they would not fit in memory it works them out again from the old parameters.
@@ -6,44 +6,73 @@ old ones, or where they would not fit in memory it works them out again from the
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import kernels
-from .._support.records import Floats, Moments, Parameters
+from .._support.records import Floats
 from .._support.threads import Workers
-
-if TYPE_CHECKING:
-    from .._model.model import Model
+from .statistics import Statistics
 
 # The largest error that skipping a row in one pass may leave in its responsibilities.
 NEGLIGIBLE = 1e-10
 
-Sums = tuple[float, list[Floats]]  # a log-likelihood, and the chunks' sums for ``kernels.absorb``
+# Unlike the mixture that it compiles, this can be sent to another process.
+MakeMixture = Callable[[], "kernels.Mixture"]
 
 
-class MomentTracker(ABC):
-    """The moments of G components under the latest responsibilities of a source's rows."""
+class Sums(NamedTuple):
+    """What one pass adds up."""
+
+    log_likelihood: float
+    chunks: list[Floats]  # for ``kernels.absorb``
+
+
+@dataclass(slots=True)
+class _Moments:
+    """The running averages that ``kernels.absorb`` adds each pass's sums to."""
+
+    totals: Floats  # (G,) the summed weights that they are averages over
+    means: Floats  # (G, d)
+    covariances: Floats  # (G, d, d)
+    peak_scatters: Floats  # (G, d) the largest sums of squares, by which cancellation is judged
+
+
+def skipping_pays(n_components: int, n_columns: int) -> bool:
+    """Return whether old responsibilities are worth a cost that grows as G d, to save one of d²."""
+    return n_columns >= 4 * n_components
+
+
+class Tracker(ABC):
+    """The statistics of G components under the latest responsibilities of a source's rows."""
 
     def __init__(self, n_components: int, n_columns: int, remember: bool) -> None:
         G, d = n_components, n_columns
-        self.moments = Moments(np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)))
-        self._peak_scatters = np.zeros((G, d))
+        self._moments = _Moments(
+            np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)), np.zeros((G, d))
+        )
         self._remember = remember
-        # Old responsibilities cost work as G d, and save it as d².
-        self._replay = not remember and d >= 4 * G
-        self._earlier: Any = None
+        self._replay = not remember and skipping_pays(G, d)
+        self._earlier: MakeMixture | None = None
+
+    @property
+    def statistics(self) -> Statistics:
+        """Those of the last pass, which the next will overwrite."""
+        moments = self._moments
+        # Each row weighs in the moments just as it counts, so their totals serve as the counts.
+        return Statistics(moments.totals, moments.means, moments.covariances)
 
     def assign(self, memberships: Any) -> None:
         """Count components, (n,), or probabilities, (n, G); None is the first component."""
         self._earlier = None
         self._count(lambda afresh: self._count_memberships(memberships, afresh), self._remember)
 
-    def scan(self, model: "Model", parameters: Parameters, negligible: float = NEGLIGIBLE) -> float:
-        """Count the responsibilities under given parameters, and return their log-likelihood."""
-        mixture, earlier = self._prepare(model, parameters), self._earlier
+    def scan(self, mixture: MakeMixture, negligible: float = NEGLIGIBLE) -> float:
+        """Count the responsibilities under a mixture, and return its log-likelihood."""
+        earlier = self._earlier
         negligible = negligible if self._remember else NEGLIGIBLE  # else the errors would add up
         total = self._count(
             lambda afresh: self._count_posterior(
@@ -55,32 +84,27 @@ class MomentTracker(ABC):
         return total
 
     def _count(self, count: Callable[[bool], Sums], incremental: bool) -> float:
-        afresh = not incremental
-        for _ in range(2):
-            if afresh:
-                self.moments.weights.fill(0)
-                self._peak_scatters.fill(0)
-            total, sums = count(afresh)
-            # If much has cancelled, count again about the new means.
-            afresh = kernels.absorb(self.moments, sums, self._peak_scatters)
-            if not afresh:
-                break
-        return total
+        sums = count(False) if incremental else self._count_afresh(count)
+        if kernels.absorb(self._moments, sums.chunks):  # much has cancelled
+            sums = self._count_afresh(count)  # about the new means
+            kernels.absorb(self._moments, sums.chunks)
+        return sums.log_likelihood
 
-    @abstractmethod
-    def _prepare(self, model: "Model", parameters: Parameters) -> Any:
-        """Return the mixture as the passes take it. Later changes to the parameters leave it be."""
+    def _count_afresh(self, count: Callable[[bool], Sums]) -> Sums:
+        self._moments.totals.fill(0)
+        self._moments.peak_scatters.fill(0)
+        return count(True)
 
     @abstractmethod
     def _count_memberships(self, memberships: Any, afresh: bool) -> Sums: ...
 
     @abstractmethod
     def _count_posterior(
-        self, mixture: Any, earlier: Any, negligible: float, afresh: bool
+        self, mixture: MakeMixture, earlier: MakeMixture | None, negligible: float, afresh: bool
     ) -> Sums: ...
 
 
-class ArrayTracker(MomentTracker):
+class ArrayTracker(Tracker):
     """Passes over chunks of one table, on threads."""
 
     def __init__(
@@ -96,17 +120,17 @@ class ArrayTracker(MomentTracker):
         self._tallies = [kernels.Tally(table, *chunk, n_components, remember) for chunk in chunks]
         self._sums = [tally.sums for tally in self._tallies]
 
-    def _prepare(self, model: "Model", parameters: Parameters) -> "kernels.Mixture":
-        return model.mixture(parameters)
-
     def _count_memberships(self, memberships: Any, afresh: bool) -> Sums:
-        return self._pass(lambda t: t.count_memberships(memberships, self.moments.means), afresh)
+        return self._pass(lambda t: t.count_memberships(memberships, self._moments.means), afresh)
 
-    def _count_posterior(self, mixture: Any, earlier: Any, negligible: float, afresh: bool) -> Sums:
-        means = self.moments.means
-        return self._pass(lambda t: t.count_posterior(mixture, earlier, means, negligible), afresh)
+    def _count_posterior(
+        self, mixture: MakeMixture, earlier: MakeMixture | None, negligible: float, afresh: bool
+    ) -> Sums:
+        now, before, means = mixture(), earlier() if earlier else None, self._moments.means
+        return self._pass(lambda t: t.count_posterior(now, before, means, negligible), afresh)
 
     def _pass(self, count: Callable[["kernels.Tally"], float], afresh: bool) -> Sums:
-        for tally in self._tallies if afresh else ():
-            tally.forget()
-        return sum(self._workers.map(count, self._tallies)), self._sums
+        if afresh:
+            for tally in self._tallies:
+                tally.forget()
+        return Sums(sum(self._workers.map(count, self._tallies)), self._sums)

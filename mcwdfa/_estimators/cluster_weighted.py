@@ -16,6 +16,7 @@ from tqdm.auto import tqdm
 
 from .._data import validation as check
 from .._data.columns import Columns
+from .._data.reading import check_rows, check_training_rows
 from .._data.source import Source
 from .._fitting.assessment import criteria, published, r2
 from .._fitting.fit import Fit
@@ -100,7 +101,7 @@ class ClusterWeightedModel(
         settings, G = self._settings(), self.n_components
         rng = check.check_random_state(self.random_state)
         y = check.require_y(self, y)
-        rows, memberships = check.check_training_rows(X, y, sample_weight, labels, G, start)
+        rows, memberships = check_training_rows(X, y, sample_weight, labels, G, start)
         with prepare(rows, G, self.n_threads) as source, self._progress() as tick:
             model = self._build_model(source.columns)
             fit = fit_model(model, source, replace(settings, on_step=tick), rng, memberships)
@@ -383,7 +384,7 @@ class ClusterWeightedModel(
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         G, M, _ = self.coef_.shape
-        rows = check.check_rows(X, y, sample_weight, labels, G, lazy)
+        rows = check_rows(X, y, sample_weight, labels, G, lazy)
         check.check_same_predictors(self, X, rows)
         check.check_same_responses(rows, M, list(getattr(self, "target_names_in_", [])))
         return self._fit.reading(rows, self.n_threads)

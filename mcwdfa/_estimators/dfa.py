@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._data import validation as check
 from .._data.columns import Columns
+from .._data.reading import check_rows
 from .._data.source import Source
 from .._fitting.assessment import criteria, published
 from .._fitting.fit import Fit
@@ -105,7 +106,7 @@ class DisjointFactorAnalysis(
             The fitted transformer.
         """
         settings, rng = self._settings(), check.check_random_state(self.random_state)
-        rows = check.check_rows(X, None, sample_weight)
+        rows = check_rows(X, None, sample_weight)
         with prepare(rows, 1, None, floor_ties=False) as source:
             fit = fit_model(self._build_model(source.columns), source, settings, rng)
             fit = published(fit, source)
@@ -211,6 +212,6 @@ class DisjointFactorAnalysis(
         self, X: Any, sample_weight: Any = None, lazy: bool = True
     ) -> AbstractContextManager[Source]:
         check_is_fitted(self)
-        rows = check.check_rows(X, None, sample_weight, lazy=lazy)
+        rows = check_rows(X, None, sample_weight, lazy=lazy)
         check.check_same_predictors(self, X, rows)
         return self._fit.reading(rows, None)

@@ -17,6 +17,7 @@ from tqdm.auto import tqdm
 
 from .._data import validation as check
 from .._data.columns import Columns
+from .._data.reading import check_training_rows
 from .._fitting.assessment import published
 from .._fitting.selection.family import Solution
 from .._fitting.selection.grid import Cell, Grid
@@ -150,7 +151,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         settings, rng = estimator._settings(), check.check_random_state(estimator.random_state)
         largest = max(axes["n_components"])
         y = check.require_y(self, y)
-        rows, _ = check.check_training_rows(X, y, sample_weight, labels, largest)
+        rows, _ = check_training_rows(X, y, sample_weight, labels, largest)
         with prepare(rows, largest, estimator.n_threads) as source:
             n_named = rows.label_values[-1] + 1
             cells = [

@@ -10,12 +10,14 @@ import numpy as np
 
 from .._core import kernels
 from .._data.columns import Columns
+from .._data.reading import open_source
 from .._data.rows import Data
-from .._data.source import ArraySource, Source, open_source
+from .._data.source import ArraySource, Source
+from .._data.statistics import Statistics
 from .._model.model import Model
 from .._model.predictors.structure import FactorStructure
 from .._results.intervals import Predictive
-from .._support.records import Floats, Indices, Moments, Parameters, Portable, Regression
+from .._support.records import Floats, Indices, Parameters, Portable, Regression
 from .._support.threads import Workers, single_threaded_blas
 from .run import Run
 
@@ -36,7 +38,7 @@ class Fit(Portable):
     columns: Columns
     model: Model
     parameters: Parameters
-    moments: Moments
+    statistics: Statistics
     slope_freedoms: Floats  # (G, M) the effective numbers of slopes
     log_likelihood: float  # this and the history are in the user's units
     history: Floats
@@ -50,16 +52,16 @@ class Fit(Portable):
         """Return the state that a run ended in."""
         model, source, parameters = run.model, run.source, run.parameters
         shift = source.total_weight * source.columns.log_jacobian(parameters.regression is not None)
-        slope_freedoms = model.slope_freedoms(run.moments, parameters, source.workers)
+        slope_freedoms = model.slope_freedoms(run.statistics, parameters, source.workers)
         return cls(
             columns=source.columns,
             model=model,
             parameters=parameters,
-            moments=run.moments,
+            statistics=run.statistics,
             slope_freedoms=slope_freedoms,
             log_likelihood=run.log_likelihood + shift,
             history=np.array(run.history) + shift,
-            n_parameters=model.n_parameters(run.moments, parameters.covariance, slope_freedoms),
+            n_parameters=model.n_parameters(run.statistics, parameters.covariance, slope_freedoms),
             converged=converged,
             collapsed=run.is_collapsed,
         )
@@ -76,7 +78,7 @@ class Fit(Portable):
             self,
             model=replace(self.model, shrinkage=shrinkage and shrinkage.take(order)),
             parameters=parameters,
-            moments=self.moments.take(order),
+            statistics=self.statistics.take(order),
             slope_freedoms=self.slope_freedoms[order],
         )
 

@@ -38,7 +38,7 @@ def check_enough_rows(model: Model, source: Source, alpha: float | None) -> None
         )
     if M == 0 or alpha != 0 or source.total_weight > G * source.n_columns:
         return
-    rank = model.pooled_rank(source.pooled_moments)
+    rank = model.pooled_rank(source.pooled_statistics)
     if source.total_weight <= G * (rank + M):
         raise ValueError(
             f"With alpha=0 each component needs more than {rank + M} rows (the predictors' rank, "

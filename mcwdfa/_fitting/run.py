@@ -7,6 +7,7 @@ now and then the covariances too. A step that would lower the objective is not t
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from math import inf, isfinite
 from typing import Any
@@ -14,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from .._data.source import Source
+from .._data.statistics import Statistics
 from .._data.tracker import NEGLIGIBLE
 from .._model.model import Model
-from .._support.records import Moments, Parameters
+from .._support.records import Parameters
 
 # A gain this close to the one before it, for this many steps, starts the momentum.
 _CRAWL, _CRAWLING_STEPS = 0.75, 3
@@ -28,15 +30,15 @@ _ROUNDING = 1e-14  # as a share of the objective
 class _Momentum:
     """The state of a run that has begun to crawl."""
 
-    earlier: Moments | None = None  # those that the last step started from, unless it failed
+    earlier: Statistics | None = None  # those that the last step started from, unless it failed
     n_pushes: int = 0  # steps since it last failed
     n_steps: int = 0
 
-    def push(self, moments: Moments) -> Moments:
+    def push(self, statistics: Statistics) -> Statistics:
         """Return the moments, carried on along their last change."""
         if self.earlier is None:
-            return moments
-        return moments.extrapolated(self.earlier, (self.n_pushes + 1) / (self.n_pushes + 3))
+            return statistics
+        return statistics.extrapolated(self.earlier, (self.n_pushes + 1) / (self.n_pushes + 3))
 
 
 class Run:
@@ -49,7 +51,7 @@ class Run:
     def __init__(self, model: Model, source: Source, negligible: float = NEGLIGIBLE) -> None:
         self.source, self.negligible = source, negligible
         self._tracker = source.tracker(model.n_components)
-        self.moments = self._tracker.moments  # under the current parameters
+        self.statistics = self._tracker.statistics  # under the current parameters
         self.covariance: Any = None
         self.change_model(model)
 
@@ -62,13 +64,13 @@ class Run:
     def start_from_memberships(self, memberships: Any, covariance: Any = None) -> None:
         """Start from given memberships, and from a guess at the covariances unless given one."""
         self._tracker.assign(memberships)
-        self.moments = self._tracker.moments
-        self.covariance = covariance or self.model.structure.seed(self.moments)
+        self.statistics = self._tracker.statistics
+        self.covariance = covariance or self.model.structure.seed(self.statistics)
 
     def start_from_parameters(self, parameters: Parameters) -> None:
         """Start from the responsibilities under given parameters."""
-        self._tracker.scan(self.model, parameters, self.negligible)
-        self.moments = self._tracker.moments
+        self._tracker.scan(partial(self.model.mixture, parameters), self.negligible)
+        self.statistics = self._tracker.statistics
         self.covariance = self.model.structure.adopt(parameters.covariance)
 
     def climb(self, n_steps: int, tol: float, on_step: Callable[[], Any] | None = None) -> bool:
@@ -89,7 +91,7 @@ class Run:
         if self._has_jumped_in_vain:
             return False
         trial = self.covariance.copy()
-        gained = self.model.structure.jump(self.moments, trial, rounds, tol, rng) > tol
+        gained = self.model.structure.jump(self.statistics, trial, rounds, tol, rng) > tol
         if gained:
             self.covariance = trial
             self._start_over()
@@ -105,7 +107,7 @@ class Run:
         """Whether the objective is owed to a degenerate component."""
         if not isfinite(self.objective):
             return True
-        return self.model.find_collapse(self.moments, self.parameters) is not None
+        return self.model.find_collapse(self.statistics, self.parameters) is not None
 
     def _start_over(self) -> None:
         """Forget the gains and the momentum, which say nothing of what follows a jump."""
@@ -117,15 +119,15 @@ class Run:
     def _step(self, tol: float) -> None:
         """Run one iteration, whose inner steps stop at gains below `tol`."""
         model, source, momentum = self.model, self.source, self._momentum
-        moments, covariance = self.moments, self.covariance.copy()
+        statistics, covariance = self.statistics, self.covariance.copy()
         if momentum is not None:
-            self.moments = moments.copy()  # the pass will overwrite the tracker's
-            moments = momentum.push(moments)
+            self.statistics = statistics.copy()  # the pass will overwrite the tracker's
+            statistics = momentum.push(statistics)
             momentum.n_steps += 1
             if momentum.n_steps % _WINDOW == 0:
-                covariance = model.structure.follow_ridge(self.moments, covariance, tol)
-        parameters = model.update(moments, covariance, source.total_weight, tol, source.workers)
-        log_likelihood = self._tracker.scan(model, parameters, self.negligible)
+                covariance = model.structure.follow_ridge(self.statistics, covariance, tol)
+        parameters = model.update(statistics, covariance, source.total_weight, tol, source.workers)
+        log_likelihood = self._tracker.scan(partial(model.mixture, parameters), self.negligible)
         objective = log_likelihood - model.penalty_of(parameters)
 
         before = self.history[-1] if self.history else -inf
@@ -133,18 +135,18 @@ class Run:
             momentum.earlier, momentum.n_pushes = None, 0
         elif objective < before - _ROUNDING * abs(before):
             # Rounding has spoilt the step, as it can beside a variance's floor.
-            self._tracker.scan(model, self.parameters, self.negligible)
-            self.moments, self.covariance = self._tracker.moments, self.parameters.covariance
+            self._tracker.scan(partial(model.mixture, self.parameters), self.negligible)
+            self.statistics, self.covariance = self._tracker.statistics, self.parameters.covariance
             self._has_jumped_in_vain |= not self._gains
             self._gains.append(0.0)
             self._last = before
         else:
             if momentum is not None:
-                momentum.earlier, momentum.n_pushes = self.moments, momentum.n_pushes + 1
+                momentum.earlier, momentum.n_pushes = self.statistics, momentum.n_pushes + 1
             if objective < before:  # in the last digits only
                 objective, log_likelihood = before, log_likelihood + (before - objective)
             self.parameters, self.log_likelihood = parameters, log_likelihood
-            self.moments, self.covariance = self._tracker.moments, covariance
+            self.statistics, self.covariance = self._tracker.statistics, covariance
             self._gains.append(objective - self._last)
             self._last = objective
         self.history.append(self._last)

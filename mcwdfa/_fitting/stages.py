@@ -10,8 +10,9 @@ import numpy as np
 from .._data import validation as check
 from .._data.columns import VARIANCE_FLOOR, Columns
 from .._data.measuring import measure_columns
+from .._data.reading import open_source
 from .._data.rows import Data
-from .._data.source import Source, open_source
+from .._data.source import Source
 from .._model.model import Model
 from .._model.responses.ridge import Ridge
 from .._support.threads import Workers, single_threaded_blas
@@ -72,7 +73,7 @@ def prepare(
 def _with_floors_below_noise(source: Source) -> Columns:
     """Make each tied response's floor a share of the noise that one regression leaves of it."""
     columns, p = source.columns, source.columns.n_predictors
-    ridge = Ridge.shared(source.pooled_moments, p, independence=1)
+    ridge = Ridge.shared(source.pooled_statistics, p, independence=1)
     noise = ridge.path.variances[ridge.deviances().argmin(axis=0)].diagonal()
     shares = np.maximum(columns.noise_floors, _LEAST_NOISE_SHARE)
     floors = (shares * noise).clip(VARIANCE_FLOOR, columns.noise_floors)

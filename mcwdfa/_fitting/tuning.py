@@ -8,10 +8,11 @@ from scipy.linalg.lapack import dpstrf
 
 from .._data.columns import VARIANCE_FLOOR
 from .._data.source import Source
+from .._data.statistics import Statistics
 from .._model.model import Model
 from .._model.responses.evidence import choose_shrinkage, choose_target
 from .._model.responses.ridge import Ridge
-from .._support.records import Floats, Indices, Moments
+from .._support.records import Floats, Indices
 from .run import Run
 
 _MAX_ROUNDS = 5
@@ -39,7 +40,7 @@ class Tuner:
     @cached_property
     def _dependent(self) -> Indices:
         """One predictor for each exact linear dependency that there are enough rows to prove."""
-        p, pooled = self.source.columns.n_predictors, self.source.pooled_moments
+        p, pooled = self.source.columns.n_predictors, self.source.pooled_statistics
         _, pivots, rank, _ = dpstrf(pooled.covariances[0, :p, :p], tol=VARIANCE_FLOOR)
         proven = rank + 2 < self.source.total_weight * self.independence
         return pivots[rank if proven else p :] - 1
@@ -54,8 +55,8 @@ class Tuner:
         if self.alpha is not None:
             model = self._fixed(model, self.alpha)
         else:
-            pooled = sample.pooled_moments
-            each = replace(pooled, weights=pooled.weights / G)
+            pooled = sample.pooled_statistics
+            each = replace(pooled, counts=pooled.counts / G)
             model = replace(model, structure=model.structure.shrunk(each, None, self.independence))
             penalty = 1.0
             if sample.stands_for(self.source):
@@ -73,29 +74,29 @@ class Tuner:
         if self.alpha is not None:
             run.change_model(self._fixed(run.model, self.alpha))
             return
-        run.change_model(self._tuned(run.model, run.moments))
+        run.change_model(self._tuned(run.model, run.statistics))
         for _ in range(_MAX_ROUNDS if self.n_components > 1 else 0):
-            means, sds = _locations(run.moments)
+            means, sds = _locations(run.statistics)
             run.climb(max_steps, _SETTLING_TOL)
             max_steps -= len(run.history)
-            new_means, new_sds = _locations(run.moments)
+            new_means, new_sds = _locations(run.statistics)
             moved = (np.abs(new_means - means) + np.abs(new_sds - sds)) / new_sds
-            if (moved.max(axis=1) * np.sqrt(run.moments.weights)).max() < _SETTLED:
+            if (moved.max(axis=1) * np.sqrt(run.statistics.counts)).max() < _SETTLED:
                 run.change_model(run.model)
                 break
-            run.change_model(self._tuned(run.model, run.moments))
+            run.change_model(self._tuned(run.model, run.statistics))
 
     def _fixed(self, model: Model, alpha: float) -> Model:
         return replace(model, structure=model.structure.shrunk(None, alpha, 1.0)).with_ridge(alpha)
 
-    def _tuned(self, model: Model, moments: Moments) -> Model:
+    def _tuned(self, model: Model, statistics: Statistics) -> Model:
         return replace(
             model,
-            structure=model.structure.shrunk(moments, None, self.independence),
-            shrinkage=choose_shrinkage(moments, self.source, self.independence),
+            structure=model.structure.shrunk(statistics, None, self.independence),
+            shrinkage=choose_shrinkage(statistics, self.source, self.independence),
         )
 
 
-def _locations(moments: Moments) -> tuple[Floats, Floats]:
-    variances = moments.covariances.diagonal(axis1=1, axis2=2)
-    return moments.means.copy(), np.sqrt(variances + VARIANCE_FLOOR)
+def _locations(statistics: Statistics) -> tuple[Floats, Floats]:
+    variances = statistics.covariances.diagonal(axis1=1, axis2=2)
+    return statistics.means.copy(), np.sqrt(variances + VARIANCE_FLOOR)

@@ -5,7 +5,8 @@ from enum import Enum
 
 from .._core import kernels
 from .._data.columns import VARIANCE_FLOOR
-from .._support.records import Floats, Indices, Moments
+from .._data.statistics import Statistics
+from .._support.records import Floats, Indices
 
 
 class Cause(Enum):
@@ -25,29 +26,29 @@ class Collapse:
     column: int | None = None  # of the model's d
 
     @classmethod
-    def in_column(cls, moments: Moments, component: int, column: int) -> "Collapse":
+    def in_column(cls, statistics: Statistics, component: int, column: int) -> "Collapse":
         """Return the collapse of a component whose rows leave a column no variance of its own."""
-        is_constant = moments.covariances[component, column, column] <= 2 * VARIANCE_FLOOR
+        is_constant = statistics.covariances[component, column, column] <= 2 * VARIANCE_FLOOR
         cause = Cause.SHARED_VALUE if is_constant else Cause.DEPENDENCY
         return cls(int(component), cause, int(column))
 
 
-def find_too_few_rows(moments: Moments, n_needed: int) -> Collapse | None:
+def find_too_few_rows(statistics: Statistics, n_needed: int) -> Collapse | None:
     """Find a component with fewer distinct rows than are needed, and than the others show.
 
     Weights and repeats cannot hide this, since it is read from the rank of the moments.
     """
-    weights = moments.weights.tolist()
+    weights = statistics.counts.tolist()
     if min(weights) < n_needed - 0.5:
         return Collapse(weights.index(min(weights)), Cause.FEW_ROWS)
-    counts = kernels.count_spanning_rows(moments.covariances, VARIANCE_FLOOR, n_needed)
+    counts = kernels.count_spanning_rows(statistics.covariances, VARIANCE_FLOOR, n_needed)
     if min(counts) < max(counts):
         return Collapse(counts.index(min(counts)), Cause.FEW_ROWS)
     return None
 
 
 def find_floored(
-    moments: Moments, whiteners: Floats, n_floored: Indices, first_column: int
+    statistics: Statistics, whiteners: Floats, n_floored: Indices, first_column: int
 ) -> Collapse | None:
     """Find a covariance with more directions on the floor than another: all have the data's own."""
     counts = n_floored.tolist()
@@ -56,4 +57,4 @@ def find_floored(
     worst, best = counts.index(max(counts)), counts.index(min(counts))
     precisions = (whiteners**2).sum(axis=1)
     column = (precisions[worst] - precisions[best]).argmax()
-    return Collapse.in_column(moments, worst, first_column + int(column))
+    return Collapse.in_column(statistics, worst, first_column + int(column))

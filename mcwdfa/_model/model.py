@@ -7,7 +7,8 @@ import numpy as np
 
 from .._core import kernels
 from .._data.columns import VARIANCE_FLOOR
-from .._support.records import Floats, Moments, Parameters, Portable, Regression
+from .._data.statistics import Statistics
+from .._support.records import Floats, Parameters, Portable, Regression
 from .._support.threads import Workers
 from .collapse import Cause, Collapse, find_floored, find_too_few_rows
 from .predictors.structure import Structure
@@ -51,26 +52,28 @@ class Model(Portable):
         return replace(self, shrinkage=ridge)
 
     def update(
-        self, moments: Moments, covariance: Any, effort: float, tol: float, workers: Workers
+        self, statistics: Statistics, covariance: Any, effort: float, tol: float, workers: Workers
     ) -> Parameters:
         """Run both cycles of AECM on the moments; `covariance` is improved in place."""
-        proportions = moments.weights / (sum(moments.weights.tolist()) or 1)
-        regression = self.regress(moments, proportions, workers) if len(self.noise_floors) else None
+        proportions = statistics.counts / (sum(statistics.counts.tolist()) or 1)
+        regression = (
+            self.regress(statistics, proportions, workers) if len(self.noise_floors) else None
+        )
         if self.n_components == 1:  # the moments are final, so cycle 2 may as well finish
             effort, tol = 1e9, tol / 1000
-        self.structure.refine(moments, covariance, effort, tol)
-        return Parameters(proportions, moments.means.copy(), covariance, regression)
+        self.structure.refine(statistics, covariance, effort, tol)
+        return Parameters(proportions, statistics.means.copy(), covariance, regression)
 
     def regress(
-        self, moments: Moments, proportions: Floats, workers: Workers | None = None
+        self, statistics: Statistics, proportions: Floats, workers: Workers | None = None
     ) -> Regression:
         """Return the slopes and noise covariances that suit the moments best."""
         if (shrinkage := self.shrinkage) is None:
-            return self._regress_alike(moments, proportions, None, None, workers)
+            return self._regress_alike(statistics, proportions, None, None, workers)
         penalties, target = shrinkage.penalties, shrinkage.target_slopes
-        regression = self._regress_alike(moments, proportions, penalties[0], target, workers)
+        regression = self._regress_alike(statistics, proportions, penalties[0], target, workers)
         for tier in range(1, len(penalties)):
-            own = self._regress_alike(moments, proportions, penalties[tier], target, workers)
+            own = self._regress_alike(statistics, proportions, penalties[tier], target, workers)
             n_earlier = np.count_nonzero(shrinkage.tiers < tier)
             kernels.overlay_tier(regression, own, shrinkage.order, int(n_earlier))
             self._whiten(regression)
@@ -80,14 +83,14 @@ class Model(Portable):
 
     def _regress_alike(
         self,
-        moments: Moments,
+        statistics: Statistics,
         proportions: Floats,
         ridges: Floats | None,
         target: Floats | None,
         workers: Workers | None,
     ) -> Regression:
         """Return the regressions with one penalty for all of a component's responses."""
-        (G, d), M = moments.means.shape, len(self.noise_floors)
+        (G, d), M = statistics.means.shape, len(self.noise_floors)
         regression = Regression(
             slopes=np.empty((G, M, d - M)),
             noise=np.empty((G, M, M)),
@@ -97,10 +100,11 @@ class Model(Portable):
             n_floored=np.empty(G, np.intp),
         )
         if workers is None or d < _THREADED_COLUMNS:
-            kernels.regress(moments, ridges, target, 0, G, regression)
+            kernels.regress(statistics, ridges, target, 0, G, regression)
         else:
             workers.map(
-                lambda g: kernels.regress(moments, ridges, target, g, g + 1, regression), range(G)
+                lambda g: kernels.regress(statistics, ridges, target, g, g + 1, regression),
+                range(G),
             )
         if self.shared_noise:
             regression.noise[:] = (proportions @ regression.noise.reshape(G, -1)).reshape(M, M)
@@ -117,9 +121,9 @@ class Model(Portable):
             regression.n_floored,
         )
 
-    def pooled_rank(self, moments: Moments) -> int:
+    def pooled_rank(self, statistics: Statistics) -> int:
         """Return the rank of the predictors over all the rows."""
-        return int(replace(self, shrinkage=None).regress(moments.pooled(), np.ones(1)).ranks[0])
+        return int(replace(self, shrinkage=None).regress(statistics.pooled(), np.ones(1)).ranks[0])
 
     def penalty_of(self, parameters: Parameters) -> float:
         """Return what the objective subtracts from the log-likelihood."""
@@ -140,38 +144,42 @@ class Model(Portable):
         if with_responses and parameters.regression is not None:
             responses = kernels.ResponseDensity(parameters.means, parameters.regression)
         predictors = self.structure.density(parameters.means, parameters.covariance)
-        return kernels.Mixture(parameters.proportions, predictors, responses)
+        return kernels.Mixture(parameters.proportions, [d for d in (predictors, responses) if d])
 
-    def find_collapse(self, moments: Moments, parameters: Parameters) -> Collapse | None:
+    def find_collapse(self, statistics: Statistics, parameters: Parameters) -> Collapse | None:
         """Find a component that owes its likelihood to a variance that went to zero."""
         if self.n_components == 1:
             return None  # any degeneracy is the data's own
         regression, M = parameters.regression, len(self.noise_floors)
-        p = moments.means.shape[1] - M
-        collapse = find_too_few_rows(moments, n_needed=M + 2)
+        p = statistics.means.shape[1] - M
+        collapse = find_too_few_rows(statistics, n_needed=M + 2)
         if collapse is None and regression is not None and self.shrinkage is None:
-            g = int(moments.weights.argmin())
-            spare_rows = moments.weights[g] - M - 0.5
-            if spare_rows < p and spare_rows < self.pooled_rank(moments):
+            g = int(statistics.counts.argmin())
+            spare_rows = statistics.counts[g] - M - 0.5
+            if spare_rows < p and spare_rows < self.pooled_rank(statistics):
                 collapse = Collapse(g, Cause.FEW_ROWS)
-        collapse = collapse or self.structure.find_collapse(moments, parameters.covariance)
+        collapse = collapse or self.structure.find_collapse(statistics, parameters.covariance)
         if collapse is None and regression is not None:
-            collapse = find_floored(moments, regression.whiteners, regression.n_floored, p)
+            collapse = find_floored(statistics, regression.whiteners, regression.n_floored, p)
         return collapse
 
-    def slope_freedoms(self, moments: Moments, parameters: Parameters, workers: Workers) -> Floats:
+    def slope_freedoms(
+        self, statistics: Statistics, parameters: Parameters, workers: Workers
+    ) -> Floats:
         """Return the effective number of slopes of each component and response, (G, M)."""
         if parameters.regression is None:
             return np.zeros((self.n_components, 0))
         p = parameters.regression.slopes.shape[2]
         if self.shrinkage is not None:
-            return self.shrinkage.degrees_of_freedom(moments, p, workers)
-        rank = p if parameters.regression.ranks.max() == p else self.pooled_rank(moments)
+            return self.shrinkage.degrees_of_freedom(statistics, p, workers)
+        rank = p if parameters.regression.ranks.max() == p else self.pooled_rank(statistics)
         return np.full((self.n_components, len(self.noise_floors)), float(rank))
 
-    def n_parameters(self, moments: Moments, covariance: Any, slope_freedoms: Floats) -> float:
+    def n_parameters(
+        self, statistics: Statistics, covariance: Any, slope_freedoms: Floats
+    ) -> float:
         """Return the number of identified continuous parameters, as an int if it is whole."""
-        (G, d), M = moments.means.shape, len(self.noise_floors)
-        count = G - 1 + G * d + self.structure.n_parameters(moments, covariance)
+        (G, d), M = statistics.means.shape, len(self.noise_floors)
+        count = G - 1 + G * d + self.structure.n_parameters(statistics, covariance)
         count += float(slope_freedoms.sum()) + (1 if self.shared_noise else G) * M * (M + 1) / 2
         return int(count) if count.is_integer() else count

@@ -53,7 +53,7 @@ class Predictive(Portable):
         slopes, means, shrinkage = fit.regression.slopes, fit.parameters.means, fit.model.shrinkage
         p, independence = slopes.shape[2], 1.0 if shrinkage is None else shrinkage.independence
         intercepts = means[:, p:] - np.matvec(slopes, means[:, :p])
-        weights = np.maximum(fit.moments.weights, 1e-8)
+        weights = np.maximum(fit.statistics.counts, 1e-8)
         scales, freedoms = _noise_scales(fit, weights, independence)
         laws = [
             Laws(
@@ -135,13 +135,13 @@ def _slope_roots(fit: "Fit", weights: Floats) -> Iterator[tuple[Indices, Floats]
     for tier in np.unique(tiers):
         responses = np.flatnonzero(tiers == tier)
         penalties = fit.model.penalties[:, responses[0]]
-        own = _inverse_roots(weights, fit.moments.covariances[:, :p, :p], penalties)
+        own = _inverse_roots(weights, fit.statistics.covariances[:, :p, :p], penalties)
         if target is None:
             yield responses, own
             continue
-        shared, borrowed = target.scatter(fit.moments), penalties[:, None, None] * (own.mT @ own)
+        shared, borrowed = target.scatter(fit.statistics), penalties[:, None, None] * (own.mT @ own)
         for penalty in np.unique(target.penalties[responses]):
-            root = _inverse_roots(shared.weights, shared.covariances[:, :p, :p], penalty[None])
+            root = _inverse_roots(shared.counts, shared.covariances[:, :p, :p], penalty[None])
             alike = responses[target.penalties[responses] == penalty]
             yield alike, np.concatenate([own, root @ borrowed], axis=1)
 

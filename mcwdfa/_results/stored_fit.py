@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import Columns
+from .._data.statistics import Statistics
 from .._fitting.fit import Assignment, Fit
 from .._model.model import Model
 from .._model.responses.shrinkage import Shrinkage, Target
 from .._support.archive import POSITIVE, Archive, entry
-from .._support.records import Moments, Parameters, Regression
+from .._support.records import Parameters, Regression
 
 
 def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -38,9 +39,9 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "columns/floors": columns.floors,
         "mixture/proportions": parameters.proportions,
         "mixture/means": parameters.means,
-        "moments/weights": fit.moments.weights,
-        "moments/means": fit.moments.means,
-        "moments/covariances": fit.moments.covariances,
+        "moments/weights": fit.statistics.counts,
+        "moments/means": fit.statistics.means,
+        "moments/covariances": fit.statistics.covariances,
         "fit/slope_freedoms": fit.slope_freedoms,
         "fit/log_likelihood": fit.log_likelihood,
         "fit/history": fit.history,
@@ -89,8 +90,8 @@ def read_fit(archive: Archive, build_model: Callable[[Columns], Model], has_y: b
             covariance=covariance,
             regression=_read_regression(archive, G, d - p, p) if has_y else None,
         ),
-        moments=Moments(
-            weights=archive.floats("moments/weights", G),
+        statistics=Statistics(
+            counts=archive.floats("moments/weights", G),
             means=archive.floats("moments/means", G, d),
             covariances=archive.floats("moments/covariances", G, d, d),
         ),

@@ -61,7 +61,7 @@ def collapse_note(fit: Fit, predictors: list[str], responses: list[str]) -> str:
         "Every start ended with a collapsed component",
         "Its likelihood means little.",
     )
-    if (collapse := fit.model.find_collapse(fit.moments, fit.parameters)) is None:
+    if (collapse := fit.model.find_collapse(fit.statistics, fit.parameters)) is None:
         return f"{opening}. {verdict} Use fewer components."
     names = [predictors[j] for j in fit.columns.kept] + responses
     column = None if collapse.column is None else repr(names[collapse.column])
@@ -92,13 +92,13 @@ def _omitted_correlation(fit: Fit) -> float:
     """
     if fit.collapsed:
         return 0.0
-    moments = fit.moments
-    omitted = fit.model.structure.omitted_correlations(moments, fit.parameters.covariance)
+    statistics = fit.statistics
+    omitted = fit.model.structure.omitted_correlations(statistics, fit.parameters.covariance)
     if omitted is None:
         return 0.0
     Q, correlations = omitted.shape[1], np.abs(np.triu(omitted, 1))
-    gains = -moments.weights * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
+    gains = -statistics.counts * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
     # The margin keeps the best of many partitions from passing by chance.
-    clear = gains > Q * (Q - 1) / 2 * np.log(moments.weights.sum()) + 10
+    clear = gains > Q * (Q - 1) / 2 * np.log(statistics.counts.sum()) + 10
     largest = float(correlations[clear].max(initial=0))
     return largest if largest > _CLEAR_CORRELATION else 0.0

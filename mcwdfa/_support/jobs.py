@@ -15,7 +15,7 @@ from joblib.parallel import (
     get_active_backend,
 )
 
-from .._data.validation import check_integer
+from .arguments import check_integer
 
 Result = TypeVar("Result")
 

@@ -56,38 +56,6 @@ class PerComponent(Portable):
 
 
 @dataclass(slots=True)
-class Moments(PerComponent):
-    """All that the parameter updates need to know of the data."""
-
-    weights: Floats  # (G,) summed responsibilities
-    means: Floats  # (G, d)
-    covariances: Floats  # (G, d, d)
-
-    def extrapolated(self, earlier: "Moments", momentum: float) -> "Moments":
-        """Return these moments, carried on by a share of their change since the earlier ones."""
-        weights = self.weights + momentum * (self.weights - earlier.weights)
-        return Moments(
-            np.maximum(weights, self.weights / 2),
-            self.means + momentum * (self.means - earlier.means),
-            self.covariances + momentum * (self.covariances - earlier.covariances),
-        )
-
-    def within(self) -> "Moments":
-        """Return the moments of all the rows, each about the mean of its own component."""
-        total = self.weights.sum(keepdims=True)
-        shares, shape = self.weights / total, self.covariances.shape
-        covariance = (shares @ self.covariances.reshape(len(shares), -1)).reshape(1, *shape[1:])
-        return Moments(total, (shares @ self.means)[None], covariance)
-
-    def pooled(self) -> "Moments":
-        """Return the moments of all the components together, as one component."""
-        pooled = self.within()
-        offsets = self.means - pooled.means
-        pooled.covariances += (offsets.T * (self.weights / pooled.weights)) @ offsets
-        return pooled
-
-
-@dataclass(slots=True)
 class Regression(PerComponent):
     """Each component's regression of the responses on the predictors, about its mean."""
 

@@ -68,7 +68,7 @@ def correlations(
 def _observed_correlations(model: Any, component: int, predictors: Indices) -> Floats:
     columns = model._fit.columns
     origins = columns.origins[predictors]
-    covariance = model._fit.moments.covariances[component][np.ix_(origins, origins)]
+    covariance = model._fit.statistics.covariances[component][np.ix_(origins, origins)]
     variances = covariance.diagonal()
     deviations = np.sqrt(np.where(variances > VARIANCE_FLOOR, variances, np.nan))
     deviations *= np.sign(columns.gains[predictors])  # a repeat may be its original's negative

@@ -3,22 +3,23 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from .._support.records import Floats, Moments
+from .._data.statistics import Statistics
+from .._support.records import Floats
 
 # In standardised units. Without it, a direction with next to no variance would win on noise.
 _RIDGE = 1e-3
 _LEAST_SEPARATION = 1e-8
 
 
-def best_plane(moments: Moments, d: int) -> tuple[Floats, list[str]]:
+def best_plane(statistics: Statistics, d: int) -> tuple[Floats, list[str]]:
     """Return two directions in the first d standardised columns, (d, 2), and their names.
 
     They are Fisher's discriminants, of which G clusters have at most G − 1, and then principal
     components of what those leave unexplained. With d = 1 there is only one.
     """
-    shares = moments.weights / moments.weights.sum()
-    within = np.tensordot(shares, moments.covariances[:, :d, :d], 1)
-    total = moments.pooled().covariances[0, :d, :d]
+    shares = statistics.counts / statistics.counts.sum()
+    within = np.tensordot(shares, statistics.covariances[:, :d, :d], 1)
+    total = statistics.pooled().covariances[0, :d, :d]
     n_directions = min(d, 2)
 
     separations, vectors = eigh(

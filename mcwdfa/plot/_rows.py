@@ -11,6 +11,7 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from .._data import validation as check
+from .._data.reading import check_rows
 from .._results import attributes as derived
 from .._support.records import Floats, Indices
 from . import _canvas as canvas
@@ -58,8 +59,8 @@ def clusters(
     check.refuse_dask(X, "plot.clusters")
     labels = estimator.predict_cluster(X, y)
     shown = _sample(len(labels), max_points)
-    points = estimator._fit.columns.standardise(check.check_rows(X, y).preview.take(shown))
-    directions, names = best_plane(estimator._fit.moments, points.shape[1])
+    points = estimator._fit.columns.standardise(check_rows(X, y).preview.take(shown))
+    directions, names = best_plane(estimator._fit.statistics, points.shape[1])
     points = points @ directions
     if len(names) == 1:
         points, names = np.column_stack([points, shown]), [*names, "Row"]
@@ -120,7 +121,7 @@ def predictions(
     chosen = _choose_responses(response, names)
     labels = estimator.predict_cluster(X, check.require_y(estimator, y))
     shown = _sample(len(labels), max_points)
-    observed = np.asarray(check.check_rows(X, y).Y)
+    observed = np.asarray(check_rows(X, y).Y)
     predicted = estimator.predict(X).reshape(observed.shape)
 
     width = max(3.2, 0.7 + 1.4 * canvas.name_width(names))  # titles are in a larger font

@@ -1,6 +1,6 @@
 """The compiled kernels against dense algebra. test_simd.py repeats this at every level."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -88,11 +88,11 @@ def test_predictions_and_factor_scores_equal_dense_algebra(shape):
     assert_allclose(model.factor_scores(X, component=last), scores[:, last], atol=1e-8)
 
 
-def assert_moments_are(moments, points, shares):
-    assert_allclose(moments.weights, shares.sum(axis=0), rtol=1e-9)
+def assert_moments_are(statistics, points, shares):
+    assert_allclose(statistics.counts, shares.sum(axis=0), rtol=1e-9)
     for g, z in enumerate(shares.T):
-        assert_allclose(moments.means[g], np.average(points, 0, z), atol=1e-9)
-        assert_allclose(moments.covariances[g], np.cov(points.T, aweights=z, ddof=0), atol=1e-8)
+        assert_allclose(statistics.means[g], np.average(points, 0, z), atol=1e-9)
+        assert_allclose(statistics.covariances[g], np.cov(points.T, aweights=z, ddof=0), atol=1e-8)
 
 
 @given(shapes(), st.sampled_from(list(LAYOUTS)), st.booleans())
@@ -107,13 +107,11 @@ def test_moments_stay_exact_from_pass_to_pass(shape, layout, remember):
 
     memberships = rng.dirichlet(np.ones(G), len(X))
     tracker.assign(memberships)
-    assert_moments_are(tracker.moments, points, memberships * weights[:, None])
+    assert_moments_are(tracker.statistics, points, memberships * weights[:, None])
     for y in (None, Y):
-        tracker.scan(
-            fit.model, replace(fit.parameters, regression=None) if y is None else fit.parameters
-        )
+        tracker.scan(partial(fit.model.mixture, fit.parameters, y is not None))
         shares = reference.responsibilities(model, X, y) * weights[:, None]
-        assert_moments_are(tracker.moments, points, shares)
+        assert_moments_are(tracker.statistics, points, shares)
 
 
 def test_a_loose_pass_leaves_no_trace_of_distant_rows():
@@ -123,8 +121,8 @@ def test_a_loose_pass_leaves_no_trace_of_distant_rows():
     tracker = ArraySource(rows, fit.columns, Workers(1)).tracker(2)
     shares = np.eye(2)[fit.components(ArraySource(rows, fit.columns, Workers(1)))]
     tracker.assign(np.clip(shares, 5e-4, 1))
-    tracker.scan(fit.model, fit.parameters, negligible=1e-3)
-    assert_moments_are(tracker.moments, fit.columns.standardise(rows), shares)
+    tracker.scan(partial(fit.model.mixture, fit.parameters), negligible=1e-3)
+    assert_moments_are(tracker.statistics, fit.columns.standardise(rows), shares)
 
 
 def test_moments_survive_a_start_that_mixes_distant_clusters():
@@ -135,7 +133,7 @@ def test_moments_survive_a_start_that_mixes_distant_clusters():
     tracker = ArraySource(rows, columns, Workers(1)).tracker(2)
     tracker.assign(rng.permutation(components))
     tracker.assign(components)
-    covariance = tracker.moments.covariances[1] * np.outer(columns.scale, columns.scale)
+    covariance = tracker.statistics.covariances[1] * np.outer(columns.scale, columns.scale)
     assert_allclose(covariance, np.cov(rows.X[1::2].T, ddof=0), atol=1e-7)
 
 

@@ -59,9 +59,22 @@ cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t 
 cdef struct Walk:  # from optimum to optimum; the values are −2 log L
     Blocks* best
     Blocks* current
+    double first
     double least
     double value
     double tolerance
+
+
+cdef void begin_walk(Group* group, Walk* walk) noexcept nogil:
+    walk.first = walk.least = walk.value = rebuild(group)
+    copy_parameters(group.members, walk.best, group.count)
+    copy_parameters(group.members, walk.current, group.count)
+
+
+cdef double end_walk(Group* group, Walk* walk) noexcept nogil:
+    """Go back to the best optimum on the way, and return the log-likelihood gained."""
+    copy_parameters(walk.best, group.members, group.count)
+    return (walk.first - walk.least) / 2
 
 
 cdef void judge(Group* group, Walk* walk, double allowance) noexcept nogil:
@@ -93,20 +106,20 @@ cdef class BlockSolver:
     cdef Group* groups
     cdef Py_ssize_t n_groups
 
-    def __cinit__(self, structure, moments, blocks):
+    def __cinit__(self, structure, statistics, blocks):
         cdef Py_ssize_t g, G = extent(blocks.loadings, 0), p = extent(blocks.loadings, 1)
-        cdef Py_ssize_t Q = structure.n_factors, d = max(p, extent(moments.means, 1))
+        cdef Py_ssize_t Q = structure.n_factors, d = max(p, extent(statistics.means, 1))
         if not 1 <= Q <= p:
             raise ValueError(f"{p} predictors cannot form {Q} blocks.")
-        cdef const double* weights = doubles_of(moments.weights, G)
-        cdef const double* covariances = doubles_of(moments.covariances, G * d * d)
+        cdef const double* weights = doubles_of(statistics.counts, G)
+        cdef const double* covariances = doubles_of(statistics.covariances, G * d * d)
         cdef Py_ssize_t* partition = partition_of(blocks.partition, G * p, 0, Q)
         cdef double* loadings = doubles_of(blocks.loadings, G * p)
         cdef double* uniquenesses = doubles_of(blocks.uniquenesses, G * p)
         cdef Py_ssize_t reach = Q if structure.correlated else 1
         cdef Py_ssize_t padded = round_up(Q, LANES) if reach > 1 else 0, size = link_size(Q, padded)
         cdef double* correlations = doubles_of(blocks.correlations, G * Q * reach)
-        self.owners = (structure, moments, blocks)
+        self.owners = (structure, statistics, blocks)
         self.arena = Arena()
 
         cdef Group group
@@ -169,8 +182,22 @@ cdef class BlockSolver:
                 ascend(&self.groups[k], max_sweeps - 1, 2 * tolerance, INFINITY)
                 sweep(&self.groups[k], True, UNPLACED)
 
+    def reseed(self, double tolerance):
+        """Sweep from a fresh guess, and keep it if it is better."""
+        cdef Ward ward = new_ward(self.arena, self.groups.p)
+        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
+        cdef Py_ssize_t k
+        cdef double gain = 0
+        with nogil:
+            for k in range(self.n_groups):
+                begin_walk(&self.groups[k], &walk)
+                seed(&self.groups[k], &ward)
+                judge(&self.groups[k], &walk, 0)
+                gain += end_walk(&self.groups[k], &walk)
+        return gain
+
     def jump(self, draws, double tolerance):
-        """Try one merge and split for each row of draws, or with none a fresh guess; keep the best.
+        """Try one merge and split for each row of draws, and keep the best.
 
         Draws are (k, 4) uniform numbers. They choose the component, the block, its founder, and
         how much worse a result may be and still be jumped from.
@@ -179,25 +206,18 @@ cdef class BlockSolver:
         cdef Py_ssize_t p = self.groups.p, Q = self.groups.Q, count = self.groups.count
         cdef const double* uniforms = doubles_of(draws, 4 * n_trials)
         cdef const double* draw
-        cdef Ward ward = new_ward(self.arena, p)
-        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 2 * tolerance)
+        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
         cdef Group* group
-        cdef double before, gain = 0
+        cdef double gain = 0
         with nogil:
             for k in range(self.n_groups):
                 group = &self.groups[k]
-                walk.least = walk.value = before = rebuild(group)
-                copy_parameters(group.members, walk.best, count)
-                copy_parameters(group.members, walk.current, count)
-                if n_trials == 0:
-                    seed(group, &ward)
-                    judge(group, &walk, 0)
+                begin_walk(group, &walk)
                 for trial in range(n_trials):
                     draw = uniforms + 4 * trial
                     if found_block(group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)):
                         judge(group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight)
-                copy_parameters(walk.best, group.members, count)
-                gain += (before - walk.least) / 2
+                gain += end_walk(group, &walk)
         return gain
 
     cdef Blocks* new_copy(self) except NULL:

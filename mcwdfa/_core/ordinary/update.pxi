@@ -214,12 +214,12 @@ cdef double take_scoring_step(Analysers* group, double before) noexcept nogil:
     return after
 
 
-def refine_factors(structure, moments, factors, Py_ssize_t max_steps, double tolerance, deviances):
+def refine_factors(structure, statistics, factors, Py_ssize_t max_steps, double tolerance, deviances):
     """Take steps until one gains less than the tolerance; leave each component's −2 log L."""
     cdef Py_ssize_t g, k, _, G = extent(factors.loadings, 0), Q = extent(factors.loadings, 1)
-    cdef Py_ssize_t p = extent(factors.loadings, 2), d = max(p, extent(moments.means, 1))
-    cdef const double* weights = doubles_of(moments.weights, G)
-    cdef const double* covariances = doubles_of(moments.covariances, G * d * d)
+    cdef Py_ssize_t p = extent(factors.loadings, 2), d = max(p, extent(statistics.means, 1))
+    cdef const double* weights = doubles_of(statistics.counts, G)
+    cdef const double* covariances = doubles_of(statistics.covariances, G * d * d)
     cdef double* loadings = doubles_of(factors.loadings, G * Q * p)
     cdef double* uniquenesses = doubles_of(factors.uniquenesses, G * p)
     cdef double* out = doubles_of(deviances, G)

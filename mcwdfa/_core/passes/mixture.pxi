@@ -1,9 +1,10 @@
-# Responsibilities and log-densities of a tile, from any densities of x and of y given x:
+# Responsibilities and log-densities of a tile, from the densities of a model's parts:
 #
 #     log p = log Σ_g exp(−½ D_g),   z_g = exp(−½ D_g) / p,
 #     D_g = −2 log π_g + Σ over the densities of (log|2π C_g| + r' C_g⁻¹ r).
 
 cimport cython
+from cpython.object cimport PyObject
 from libc.math cimport INFINITY, log
 
 
@@ -97,48 +98,54 @@ cdef struct Posterior:
 
 @cython.final
 cdef class Mixture:
-    """Mixing proportions, the predictors' density and, unless None, the responses' density."""
+    """Mixing proportions, and densities whose product is each component's."""
 
     cdef Arena arena
-    cdef Density predictors, responses
+    cdef tuple owners
+    cdef PyObject** densities
     cdef readonly Py_ssize_t n_components
+    cdef Py_ssize_t n_densities, n_columns, scratch_size
     cdef double* constants
 
-    def __cinit__(self, proportions, Density predictors not None, Density responses):
-        cdef Py_ssize_t g, G = predictors.n_components
+    def __cinit__(self, proportions, densities):
+        cdef Py_ssize_t g, k, G = extent(proportions, 0)
         cdef const double* shares = doubles_of(proportions, G)
-        if responses is not None and responses.n_components != G:
-            raise ValueError("The densities of a mixture differ in their number of components.")
-        self.arena = Arena()
-        self.predictors, self.responses, self.n_components = predictors, responses, G
+        cdef Density density
+        self.arena, self.owners = Arena(), tuple(densities)
+        self.n_components, self.n_densities = G, len(self.owners)
+        self.densities = <PyObject**>self.arena.take(self.n_densities * sizeof(PyObject*))
         self.constants = self.arena.doubles(G)
         for g in range(G):
-            self.constants[g] = predictors.log_determinants[g] - 2 * log(shares[g])
-            if responses is not None:
-                self.constants[g] += responses.log_determinants[g]
+            self.constants[g] = -2 * log(shares[g])
+        for k in range(self.n_densities):
+            density = self.owners[k]
+            if density is None or density.n_components != G:
+                raise ValueError(f"A mixture of {G} components needs densities of as many.")
+            self.densities[k] = <PyObject*>density
+            self.n_columns = max(self.n_columns, density.n_columns)
+            self.scratch_size = max(self.scratch_size, density.scratch_size)
+            add_scaled(self.constants, density.log_determinants, 1, G)
 
     cdef Posterior new_posterior(self, Arena arena, Table table) except *:
-        cdef Density last = self.predictors if self.responses is None else self.responses
-        if max(self.predictors.n_columns, last.n_columns) > table.n_columns:
+        if self.n_columns > table.n_columns:
             raise ValueError("The mixture has more columns than the table.")
         return Posterior(
             arena.doubles(self.n_components * TILE),
             arena.doubles(TILE),
-            arena.doubles(max(self.predictors.scratch_size, last.scratch_size)),
+            arena.doubles(self.scratch_size),
         )
 
     cdef void evaluate(
         self, const Tile* tile, const Py_ssize_t* labels, Posterior* out
     ) noexcept nogil:
         """A row with a label of 0 or more belongs to that component alone."""
-        cdef Py_ssize_t g, r, v, G = self.n_components
+        cdef Py_ssize_t g, k, r, v, G = self.n_components
         cdef double* deviances = out.responsibilities
         for g in range(G):
             for v in range(VECTORS):
                 store(deviances + g * TILE + v * LANES, splat(self.constants[g]))
-        self.predictors.add_distances(tile.columns, deviances, out.scratch)
-        if self.responses is not None:
-            self.responses.add_distances(tile.columns, deviances, out.scratch)
+        for k in range(self.n_densities):
+            (<Density>self.densities[k]).add_distances(tile.columns, deviances, out.scratch)
         if labels != NULL:
             for r in range(tile.count):
                 for g in range(G):

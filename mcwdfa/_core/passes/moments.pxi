@@ -251,20 +251,20 @@ cdef void mirror_lower_triangle(double* matrix, Py_ssize_t width) noexcept nogil
                 corner[j * width + i] = corner[i * width + j]
 
 
-def absorb(moments, list sums not None, peak_scatters):
+def absorb(moments, list sums not None):
     """Add the chunks' sums to the moments in place, in order, and centre them on the new means.
 
-    The first chunk's sums are overwritten. `peak_scatters`, (G, d), tracks each column's largest
-    sum of squares. Returns whether one has shrunk so far that the rows should be counted afresh.
+    The first chunk's sums are overwritten. Returns whether a column's sum of squares has shrunk so
+    far below its peak that the rows should be counted afresh.
     """
     cdef Py_ssize_t G = extent(moments.means, 0), d = extent(moments.means, 1)
     cdef Py_ssize_t c, g, i, j, n_chunks = len(sums), width = extent(sums[0], 1)
     if width <= d or width % 8:
         raise ValueError("The sums do not match the moments.")
-    cdef double* weights = doubles_of(moments.weights, G)
+    cdef double* weights = doubles_of(moments.totals, G)
     cdef double* means = doubles_of(moments.means, G * d)
     cdef double* covariances = doubles_of(moments.covariances, G * d * d)
-    cdef double* peaks = doubles_of(peak_scatters, G * d)
+    cdef double* peaks = doubles_of(moments.peak_scatters, G * d)
     cdef Arena arena = Arena()
     cdef double** chunks = <double**>arena.take(n_chunks * sizeof(double*))
     for c in range(n_chunks):

@@ -101,7 +101,7 @@ def predict_spread(
     The distances of `leverages` are r' V_g r. Returns what the kernels of scoring.pxi do.
     """
     cdef Py_ssize_t count, end, g, k, m, r, v, G = mixture.n_components, n_ends = 2 if tail else 1
-    cdef Py_ssize_t M = extent(laws.slopes, 1), p = mixture.predictors.n_columns
+    cdef Py_ssize_t M = extent(laws.slopes, 1), p = mixture.n_columns
     if leverages.n_components != G or leverages.n_columns != p:
         raise ValueError("The leverages do not match the mixture.")
     cdef const double* units = doubles_of(laws.scales, G * M)

@@ -74,7 +74,9 @@ def mix_linear(
     With `hard`, z is 1 for the most probable component. This gives predictions and factor scores.
     """
     cdef Py_ssize_t g, k, r, v, G = mixture.n_components
-    cdef Py_ssize_t K = extent(slopes, 1), p = mixture.predictors.n_columns
+    cdef Py_ssize_t K = extent(slopes, 1), p = extent(slopes, 2)
+    if p > table.n_columns:
+        raise ValueError("The slopes have more columns than the table.")
     cdef double* results = doubles_of(out, table.n_rows * K)
     cdef Arena arena = Arena()
     cdef Tile* tile = table.new_tile(arena, start, stop)

@@ -121,7 +121,7 @@ cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
         add_scaled(slopes, s.target, 1, M * p)
 
 
-def regress(moments, ridges, target, Py_ssize_t first, Py_ssize_t last, regression):
+def regress(statistics, ridges, target, Py_ssize_t first, Py_ssize_t last, regression):
     """Fill the slopes, noise and ranks of components first to last.
 
     `ridges` is λ, (G,), and `target` is T, (M, p); None is zero.
@@ -130,8 +130,8 @@ def regress(moments, ridges, target, Py_ssize_t first, Py_ssize_t last, regressi
     cdef Py_ssize_t M = extent(regression.slopes, 1), p = extent(regression.slopes, 2), d = p + M
     if not 0 <= first <= last <= G:
         raise ValueError(f"Components {first} to {last} are outside the mixture.")
-    cdef const double* weights = doubles_of(moments.weights, G)
-    cdef const double* covariances = doubles_of(moments.covariances, G * d * d)
+    cdef const double* weights = doubles_of(statistics.counts, G)
+    cdef const double* covariances = doubles_of(statistics.covariances, G * d * d)
     cdef double* slopes = doubles_of(regression.slopes, G * M * p)
     cdef double* noise = doubles_of(regression.noise, G * M * M)
     cdef Py_ssize_t* ranks = indices_of(regression.ranks, G)

@@ -9,12 +9,11 @@ import dask.array as da
 import numpy as np
 
 from ..._core import kernels
-from ..._model.model import Model
-from ..._support.records import Floats, Parameters
+from ..._support.records import Floats
 from ..columns import Columns
 from ..rows import Rows
 from ..source import ArraySource, Source
-from ..tracker import MomentTracker, Sums
+from ..tracker import MakeMixture, Sums, Tracker
 from .chunked_rows import DaskRows
 
 _FAN_IN = 32  # chunks' sums that one task adds up
@@ -27,7 +26,7 @@ class DaskSource(Source):
 
     rows: DaskRows
 
-    def tracker(self, n_components: int) -> MomentTracker:
+    def tracker(self, n_components: int) -> Tracker:
         """Return empty moments that passes over these rows can fill and keep current."""
         return _DaskTracker(self, n_components)
 
@@ -49,15 +48,12 @@ class DaskSource(Source):
         )
 
 
-class _DaskTracker(MomentTracker):
+class _DaskTracker(Tracker):
     """Workers keep nothing between passes, so that losing one loses nothing."""
 
     def __init__(self, source: DaskSource, n_components: int) -> None:
         super().__init__(n_components, source.n_columns, remember=False)
         self._rows, self._columns = source.rows, source.columns
-
-    def _prepare(self, model: Model, parameters: Parameters) -> Callable[[], "kernels.Mixture"]:
-        return partial(model.mixture, parameters.take(np.arange(model.n_components)))
 
     def _count_memberships(self, memberships: Any, afresh: bool) -> Sums:
         return self._pass(
@@ -65,21 +61,23 @@ class _DaskTracker(MomentTracker):
             self._rows.blocks_of(memberships),
         )
 
-    def _count_posterior(self, mixture: Any, earlier: Any, negligible: float, afresh: bool) -> Sums:
+    def _count_posterior(
+        self, mixture: MakeMixture, earlier: MakeMixture | None, negligible: float, afresh: bool
+    ) -> Sums:
         return self._pass(
             lambda tally, means: tally.count_posterior(
-                mixture(), earlier and earlier(), means, negligible
+                mixture(), earlier() if earlier else None, means, negligible
             )
         )
 
     def _pass(self, count: Callable[..., float], *per_chunk: Any) -> Sums:
-        task = partial(_count_chunk, count, self._columns, self.moments.means)
+        task = partial(_count_chunk, count, self._columns, self._moments.means)
         subtotals = self._rows.tasks(task, *per_chunk)
         while len(subtotals) > _FAN_IN:  # a fixed tree, so that the scheduler cannot change a sum
             groups = [subtotals[k : k + _FAN_IN] for k in range(0, len(subtotals), _FAN_IN)]
             subtotals = [dask.delayed(_add_up)(*group) for group in groups]
         total, sums = _add_up(*dask.compute(*subtotals))
-        return total, [sums]
+        return Sums(total, [sums])
 
 
 def _count_chunk(

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..._data.columns import Columns
+from ..._data.reading import open_source
 from ..._data.rows import Data
-from ..._data.source import ArraySource, Source, open_source
+from ..._data.source import ArraySource, Source
 from ..._model.model import Model
 from ..._support.records import Floats, Parameters
 from ..._support.threads import Lifetime, Workers, single_threaded_blas

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..._core import kernels
 from ..._data.columns import Columns
+from ..._data.statistics import Statistics
 from ..._data.validation import check_codes, check_flag
 from ..._support.archive import POSITIVE, Archive
-from ..._support.records import Floats, Indices, Moments, PerComponent
+from ..._support.records import Floats, Indices, PerComponent
 from ..alignment import leading_signs, match_blocks, number_alike, sign_alike
 from .counting import count_unidentified, log_n_partitions
 from .structure import FactorStructure
@@ -74,11 +75,11 @@ class Disjoint(FactorStructure[Blocks]):
     def shares_parameters(self) -> bool:
         return self.shared_partition or self.shared_loadings or self.shared_uniquenesses
 
-    def seed(self, moments: Moments) -> Blocks:
-        G, p, Q = len(moments.weights), len(self.floors), self.n_factors
+    def seed(self, statistics: Statistics) -> Blocks:
+        G, p, Q = len(statistics.counts), len(self.floors), self.n_factors
         links = np.zeros((G, Q, Q if self.correlated else 1))
         blocks = Blocks(np.zeros((G, p), np.intp), np.zeros((G, p)), np.zeros((G, p)), links)
-        kernels.BlockSolver(self, moments, blocks).seed()
+        kernels.BlockSolver(self, statistics, blocks).seed()
         return blocks
 
     def guarded(self, find_dependent: Callable[[], Indices]) -> Self:
@@ -98,20 +99,27 @@ class Disjoint(FactorStructure[Blocks]):
             record.correlations = self.correlations(record)
         return record
 
-    def refine(self, moments: Moments, record: Blocks, effort: float, tol: float) -> None:
+    def refine(self, statistics: Statistics, record: Blocks, effort: float, tol: float) -> None:
         rows_per_sweep = 1000 + 10 * self.n_factors + len(self.floors)
         max_sweeps = min(1 + int(effort / rows_per_sweep), 100)
-        kernels.BlockSolver(self, moments, record).refine(max_sweeps, tol)
+        kernels.BlockSolver(self, statistics, record).refine(max_sweeps, tol)
 
     def jump(
-        self, moments: Moments, record: Blocks, rounds: int, tol: float, rng: np.random.Generator
+        self,
+        statistics: Statistics,
+        record: Blocks,
+        rounds: int,
+        tol: float,
+        rng: np.random.Generator,
     ) -> float:
+        if not rounds:
+            return kernels.BlockSolver(self, statistics, record).reseed(tol)
         per_round = min(self.n_factors, 1 + 4_000_000 // len(self.floors) ** 2)
         draws = rng.random((rounds * per_round, 4))
-        return kernels.BlockSolver(self, moments, record).jump(draws, tol)
+        return kernels.BlockSolver(self, statistics, record).jump(draws, tol)
 
-    def deviance(self, moments: Moments, record: Blocks) -> float:
-        return kernels.BlockSolver(self, moments, record).deviance()
+    def deviance(self, statistics: Statistics, record: Blocks) -> float:
+        return kernels.BlockSolver(self, statistics, record).deviance()
 
     def density(self, means: Floats, record: Blocks) -> "kernels.Density":
         return kernels.DisjointDensity(means, record, self.n_factors)
@@ -124,8 +132,8 @@ class Disjoint(FactorStructure[Blocks]):
             return super().correlations(record)
         return record.correlations.copy()
 
-    def omitted_correlations(self, moments: Moments, record: Blocks) -> Floats | None:
-        return None if self.correlated else self.score_correlations(moments, record)
+    def omitted_correlations(self, statistics: Statistics, record: Blocks) -> Floats | None:
+        return None if self.correlated else self.score_correlations(statistics, record)
 
     def partition(self, record: Blocks) -> Indices:
         return record.partition
@@ -235,7 +243,7 @@ class Disjoint(FactorStructure[Blocks]):
             loadings[change],
         )
 
-    def n_parameters(self, moments: Moments, record: Blocks) -> int:
+    def n_parameters(self, statistics: Statistics, record: Blocks) -> int:
         G, p = record.partition.shape
         Q, n_correlations = self.n_factors, 0
         n_loadings = p * (1 if self.shared_loadings else G)

@@ -8,8 +8,9 @@ from scipy.special import gammaln
 
 from ..._core import kernels
 from ..._data.columns import VARIANCE_FLOOR
+from ..._data.statistics import Statistics
 from ..._support.archive import POSITIVE, Archive
-from ..._support.records import Floats, Indices, Moments, PerComponent
+from ..._support.records import Floats, Indices, PerComponent
 from ..._support.spectrum import principal_variances
 from ..collapse import Collapse, find_floored
 from .structure import Structure
@@ -35,17 +36,19 @@ class Full(Structure[Covariances]):
     prior_rows: float = 0.0  # κ
     prior_variances: Floats | float = 1.0  # D
 
-    def shrunk(self, moments: Moments | None, alpha: float | None, independence: float) -> Self:
+    def shrunk(
+        self, statistics: Statistics | None, alpha: float | None, independence: float
+    ) -> Self:
         """Choose κ by the marginal likelihood of an inverse Wishart prior whose mean is D."""
-        if moments is None:
+        if statistics is None:
             return replace(self, prior_rows=alpha or 0.0, prior_variances=1.0)
         p = len(self.floors)
-        covariances = moments.covariances[:, :p, :p]
-        variances = np.average(covariances.diagonal(axis1=1, axis2=2), 0, moments.weights)
+        covariances = statistics.covariances[:, :p, :p]
+        variances = np.average(covariances.diagonal(axis1=1, axis2=2), 0, statistics.counts)
         variances = np.maximum(variances, self.floors)
         scaled = covariances / np.sqrt(np.outer(variances, variances))
-        n = np.maximum(moments.weights * independence, 2)[:, None]
-        scatters = n * principal_variances(scaled, moments.weights)
+        n = np.maximum(statistics.counts * independence, 2)[:, None]
+        scatters = n * principal_variances(scaled, statistics.counts)
         kappa = _PRIOR_ROWS[:, None, None]
         freedoms = kappa + 2 + np.arange(p)
         deviances = (
@@ -64,17 +67,19 @@ class Full(Structure[Covariances]):
         terms = scaled - 1 - np.log(self.prior_variances)
         return self.prior_rows * float(terms.sum() + record.log_determinants.sum()) / 2
 
-    def seed(self, moments: Moments) -> Covariances:
-        G, p = len(moments.weights), len(self.floors)
+    def seed(self, statistics: Statistics) -> Covariances:
+        G, p = len(statistics.counts), len(self.floors)
         return Covariances(
             np.zeros((G, p, p)), np.zeros((G, p, p)), np.zeros(G), np.zeros(G, np.intp)
         )
 
-    def refine(self, moments: Moments, record: Covariances, effort: float, tol: float) -> None:
+    def refine(
+        self, statistics: Statistics, record: Covariances, effort: float, tol: float
+    ) -> None:
         p = len(self.floors)
-        record.matrices[:] = moments.covariances[:, :p, :p]
+        record.matrices[:] = statistics.covariances[:, :p, :p]
         if self.prior_rows:
-            shares = self.prior_rows / (self.prior_rows + moments.weights[:, None])
+            shares = self.prior_rows / (self.prior_rows + statistics.counts[:, None])
             record.matrices *= 1 - shares[:, :, None]
             record.matrices.reshape(-1, p * p)[:, :: p + 1] += shares * self.prior_variances
         kernels.whiten(
@@ -92,16 +97,16 @@ class Full(Structure[Covariances]):
     def canonical(self, record: Covariances) -> Covariances:
         return record
 
-    def find_collapse(self, moments: Moments, record: Covariances) -> Collapse | None:
+    def find_collapse(self, statistics: Statistics, record: Covariances) -> Collapse | None:
         # A penalty would hide a column whose value a component's rows share.
-        variances = moments.covariances.diagonal(axis1=1, axis2=2)[:, : len(self.floors)]
+        variances = statistics.covariances.diagonal(axis1=1, axis2=2)[:, : len(self.floors)]
         shared_values = np.argwhere(np.maximum(variances, self.floors) <= VARIANCE_FLOOR)
         if len(shared_values):
-            return Collapse.in_column(moments, *shared_values[0])
-        return find_floored(moments, record.whiteners, record.n_floored, first_column=0)
+            return Collapse.in_column(statistics, *shared_values[0])
+        return find_floored(statistics, record.whiteners, record.n_floored, first_column=0)
 
-    def n_parameters(self, moments: Moments, record: Covariances) -> float:
-        p, weights = len(self.floors), np.maximum(moments.weights, 1e-300)
+    def n_parameters(self, statistics: Statistics, record: Covariances) -> float:
+        p, weights = len(self.floors), np.maximum(statistics.counts, 1e-300)
         return float((p + p * (p - 1) / 2 * (weights / (weights + self.prior_rows))).sum())
 
     def to_arrays(self, record: Covariances) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..._core import kernels
 from ..._data.columns import Columns
+from ..._data.statistics import Statistics
 from ..._support.archive import POSITIVE, Archive
-from ..._support.records import Floats, Moments, PerComponent
+from ..._support.records import Floats, PerComponent
 from ..alignment import leading_signs, rotation_toward
 from .disjoint import Disjoint
 from .structure import FactorStructure
@@ -60,7 +61,7 @@ class Ordinary(FactorStructure[Factors]):
     def shares_parameters(self) -> bool:
         return self.shared_loadings or self.shared_uniquenesses
 
-    def seed(self, moments: Moments) -> Factors:
+    def seed(self, statistics: Statistics) -> Factors:
         """Start from disjoint factors, which lie close to the leading ones."""
         disjoint = Disjoint(
             self.n_factors,
@@ -72,27 +73,36 @@ class Ordinary(FactorStructure[Factors]):
             shared_uniquenesses=self.shared_uniquenesses,
             isotropic=self.isotropic,
         )
-        loadings, uniquenesses = disjoint.factors(disjoint.seed(moments))
+        loadings, uniquenesses = disjoint.factors(disjoint.seed(statistics))
         if not self.isotropic:  # a block's lone predictor would otherwise keep its whole factor
             lift = (loadings**2).sum(axis=2) / 10
             uniquenesses += lift.mean(axis=0) if self.shared_uniquenesses else lift
         return Factors(np.ascontiguousarray(loadings.mT), uniquenesses)
 
-    def refine(self, moments: Moments, record: Factors, effort: float, tol: float) -> None:
-        self._ascend(moments, record, min(2 + int(effort / (200 * self.n_factors + 500)), 100), tol)
+    def refine(self, statistics: Statistics, record: Factors, effort: float, tol: float) -> None:
+        self._ascend(
+            statistics, record, min(2 + int(effort / (200 * self.n_factors + 500)), 100), tol
+        )
 
-    def _ascend(self, moments: Moments, record: Factors, max_steps: int, tol: float) -> Floats:
+    def _ascend(
+        self, statistics: Statistics, record: Factors, max_steps: int, tol: float
+    ) -> Floats:
         deviances = np.empty(len(record.loadings))
-        kernels.refine_factors(self, moments, record, max_steps, tol, deviances)
+        kernels.refine_factors(self, statistics, record, max_steps, tol, deviances)
         return deviances
 
     def jump(
-        self, moments: Moments, record: Factors, rounds: int, tol: float, rng: np.random.Generator
+        self,
+        statistics: Statistics,
+        record: Factors,
+        rounds: int,
+        tol: float,
+        rng: np.random.Generator,
     ) -> float:
-        before = least = self._ascend(moments, record, 0, tol)
+        before = least = self._ascend(statistics, record, 0, tol)
         for _ in range(1 + rounds // 3):
-            trial = self._refound(moments, record, rng) if rounds else self.seed(moments)
-            deviances = self._ascend(moments, trial, _SETTLING_STEPS, tol / 10)
+            trial = self._refound(statistics, record, rng) if rounds else self.seed(statistics)
+            deviances = self._ascend(statistics, trial, _SETTLING_STEPS, tol / 10)
             gains = (least - deviances) / 2
             better = (
                 np.full(len(gains), gains.sum()) > tol if self.shares_parameters else gains > tol
@@ -101,14 +111,16 @@ class Ordinary(FactorStructure[Factors]):
             least = np.where(better, deviances, least)
         return float((before - least).sum() / 2)
 
-    def _refound(self, moments: Moments, record: Factors, rng: np.random.Generator) -> Factors:
+    def _refound(
+        self, statistics: Statistics, record: Factors, rng: np.random.Generator
+    ) -> Factors:
         """Replace one of the weaker factors with one that follows a random predictor."""
         p, trial = len(self.floors), self.canonical(record)
         q, j = self.n_factors - 1 - (rng.geometric(0.5) - 1) % self.n_factors, rng.integers(p)
         trial.loadings[:, q] = 0
-        left = moments.covariances[:, j, :p] - np.vecmat(trial.loadings[:, :, j], trial.loadings)
+        left = statistics.covariances[:, j, :p] - np.vecmat(trial.loadings[:, :, j], trial.loadings)
         if self.shared_loadings:
-            left[:] = np.average(left, axis=0, weights=moments.weights)
+            left[:] = np.average(left, axis=0, weights=statistics.counts)
         trial.loadings[:, q] = left / np.sqrt(np.abs(left[:, [j]]) + self.floors[j])
         if not self.isotropic:
             lift = (record.loadings**2).sum(axis=1) / 10
@@ -116,8 +128,8 @@ class Ordinary(FactorStructure[Factors]):
             trial.uniquenesses[:, j] = self.floors[j] + trial.uniquenesses[:, j] / 10
         return trial
 
-    def deviance(self, moments: Moments, record: Factors) -> float:
-        return float(self._ascend(moments, record, 0, 0).sum())
+    def deviance(self, statistics: Statistics, record: Factors) -> float:
+        return float(self._ascend(statistics, record, 0, 0).sum())
 
     def density(self, means: Floats, record: Factors) -> "kernels.Density":
         return kernels.FactorDensity(means, record)
@@ -142,7 +154,7 @@ class Ordinary(FactorStructure[Factors]):
         record.loadings[1:] = rotation_toward(loadings[0].T @ loadings[1:]).mT @ record.loadings[1:]
         return record
 
-    def n_parameters(self, moments: Moments, record: Factors) -> int:
+    def n_parameters(self, statistics: Statistics, record: Factors) -> int:
         G, Q, p = record.loadings.shape
         each_loadings, each_uniquenesses = p * Q - Q * (Q - 1) // 2, 1 if self.isotropic else p
         n_uniquenesses = each_uniquenesses * (1 if self.shared_uniquenesses else G)

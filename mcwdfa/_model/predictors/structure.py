@@ -8,8 +8,9 @@ import numpy as np
 
 from ..._core import kernels
 from ..._data.columns import VARIANCE_FLOOR
+from ..._data.statistics import Statistics
 from ..._support.archive import Archive
-from ..._support.records import Floats, Indices, Moments, PerComponent, Portable
+from ..._support.records import Floats, Indices, PerComponent, Portable
 from ..alignment import rotation_toward
 from ..collapse import Collapse
 
@@ -29,7 +30,7 @@ class Structure(Portable, ABC, Generic[Record]):
         return False
 
     @abstractmethod
-    def seed(self, moments: Moments) -> Record:
+    def seed(self, statistics: Statistics) -> Record:
         """Return a first guess at the parameters."""
 
     def adopt(self, record: Record) -> Record:
@@ -37,7 +38,7 @@ class Structure(Portable, ABC, Generic[Record]):
         return record.copy()
 
     @abstractmethod
-    def refine(self, moments: Moments, record: Record, effort: float, tol: float) -> None:
+    def refine(self, statistics: Statistics, record: Record, effort: float, tol: float) -> None:
         """Raise the likelihood, in place: cycle 2 of AECM.
 
         The step is repeated until it gains less than `tol`, or has cost about as much as the
@@ -45,7 +46,12 @@ class Structure(Portable, ABC, Generic[Record]):
         """
 
     def jump(
-        self, moments: Moments, record: Record, rounds: int, tol: float, rng: np.random.Generator
+        self,
+        statistics: Statistics,
+        record: Record,
+        rounds: int,
+        tol: float,
+        rng: np.random.Generator,
     ) -> float:
         """Try `rounds` rounds of leaps to other local optima, or with none a fresh guess, in place.
 
@@ -53,7 +59,7 @@ class Structure(Portable, ABC, Generic[Record]):
         """
         return 0.0
 
-    def follow_ridge(self, moments: Moments, record: Record, tol: float) -> Record:
+    def follow_ridge(self, statistics: Statistics, record: Record, tol: float) -> Record:
         """Return parameters that are further along the way on which `refine` is crawling."""
         return record
 
@@ -70,18 +76,20 @@ class Structure(Portable, ABC, Generic[Record]):
         return record
 
     @abstractmethod
-    def find_collapse(self, moments: Moments, record: Record) -> Collapse | None:
+    def find_collapse(self, statistics: Statistics, record: Record) -> Collapse | None:
         """Find a variance that is on its floor because a component's own rows agree."""
 
     @abstractmethod
-    def n_parameters(self, moments: Moments, record: Record) -> float:
+    def n_parameters(self, statistics: Statistics, record: Record) -> float:
         """Return the number of identified continuous parameters in all the components."""
 
     def guarded(self, find_dependent: Callable[[], Indices]) -> Self:
         """Return the structure, made safe against predictors that others determine exactly."""
         return self
 
-    def shrunk(self, moments: Moments | None, alpha: float | None, independence: float) -> Self:
+    def shrunk(
+        self, statistics: Statistics | None, alpha: float | None, independence: float
+    ) -> Self:
         """Return the structure under a penalty: `alpha`, or else one chosen from the moments."""
         return self
 
@@ -104,7 +112,7 @@ class Structure(Portable, ABC, Generic[Record]):
         """Return what the user chose besides the restrictions, such as a number of factors."""
         return ()
 
-    def omitted_correlations(self, moments: Moments, record: Record) -> Floats | None:
+    def omitted_correlations(self, statistics: Statistics, record: Record) -> Floats | None:
         """Return the correlations, (G, Q, Q), that ``correlated=True`` would add to the model."""
         return None
 
@@ -132,28 +140,28 @@ class FactorStructure(Structure[Record]):
         """Return Λ, (G, p, Q), and the diagonal of Ψ, (G, p)."""
 
     @abstractmethod
-    def deviance(self, moments: Moments, record: Record) -> float:
+    def deviance(self, statistics: Statistics, record: Record) -> float:
         """Return −2 log L of the predictors, up to a constant."""
 
-    def follow_ridge(self, moments: Moments, record: Any, tol: float) -> Record:
+    def follow_ridge(self, statistics: Statistics, record: Any, tol: float) -> Record:
         """Take ever longer strides along the last steps' direction, while they gain.
 
         Two predictors that are nearly copies pin each other's parameters, which can then move only
         together. Once all else has settled, the steps are tiny, but they point the right way.
         """
         earlier = record.copy()
-        self.refine(moments, earlier, _SETTLING_EFFORT, 0)
+        self.refine(statistics, earlier, _SETTLING_EFFORT, 0)
         best = earlier.copy()
-        self.refine(moments, best, _SETTLING_EFFORT, 0)
-        least = self.deviance(moments, best)
+        self.refine(statistics, best, _SETTLING_EFFORT, 0)
+        least = self.deviance(statistics, best)
         loadings = best.loadings - earlier.loadings
         uniquenesses = best.uniquenesses - earlier.uniquenesses
         for length in _RIDGE_LENGTHS:
             trial = best.copy()
             trial.loadings += length * loadings
             trial.uniquenesses = np.maximum(trial.uniquenesses + length * uniquenesses, self.floors)
-            self.refine(moments, trial, _SETTLING_EFFORT, tol)
-            deviance = self.deviance(moments, trial)
+            self.refine(statistics, trial, _SETTLING_EFFORT, tol)
+            deviance = self.deviance(statistics, trial)
             if not deviance < least:
                 break
             best, least = trial, deviance
@@ -197,15 +205,15 @@ class FactorStructure(Structure[Record]):
         system = np.eye(loadings.shape[2]) + weighted @ loadings @ correlations
         return np.ascontiguousarray(correlations @ np.linalg.solve(system, weighted), float)
 
-    def score_correlations(self, moments: Moments, record: Record) -> Floats:
+    def score_correlations(self, statistics: Statistics, record: Record) -> Floats:
         """Return the correlations of the factors' scores over each component's rows, (G, Q, Q)."""
         coefficients = self.score_coefficients(record)
         p = coefficients.shape[2]
-        covariances = coefficients @ moments.covariances[:, :p, :p] @ coefficients.mT
+        covariances = coefficients @ statistics.covariances[:, :p, :p] @ coefficients.mT
         sds = np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2))) + 1e-100
         return covariances / sds[:, :, None] / sds[:, None]
 
-    def find_collapse(self, moments: Moments, record: Record) -> Collapse | None:
+    def find_collapse(self, statistics: Statistics, record: Record) -> Collapse | None:
         """Predictors whose ψ is on the floor are Heywood cases, unless they make C singular.
 
         A dependency among them that the pooled rows have too is the data's own.
@@ -215,16 +223,16 @@ class FactorStructure(Structure[Record]):
             return None
         (loadings, _), correlations = self.factors(record), self.correlations(record)
         for g, pinned in enumerate(map(np.flatnonzero, on_floor)):
-            variances = moments.covariances[g, pinned, pinned]
+            variances = statistics.covariances[g, pinned, pinned]
             if len(pinned) and variances.min() <= _ON_FLOOR:
-                return Collapse.in_column(moments, g, pinned[variances.argmin()])
+                return Collapse.in_column(statistics, g, pinned[variances.argmin()])
             if len(pinned) > 1:
                 null = _null_space(loadings[g, pinned] @ correlations[g] @ loadings[g, pinned].T)
                 if len(null):
-                    shared = _null_space(moments.pooled().covariances[0][pinned][:, pinned])
+                    shared = _null_space(statistics.pooled().covariances[0][pinned][:, pinned])
                     if len(null) > len(shared):
                         involved = (null**2).sum(axis=0) - (shared**2).sum(axis=0)
-                        return Collapse.in_column(moments, g, pinned[involved.argmax()])
+                        return Collapse.in_column(statistics, g, pinned[involved.argmax()])
         return None
 
     def uniquenesses(self, record: Any) -> Floats:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._data.columns import VARIANCE_FLOOR
 from ..._data.source import Source
-from ..._support.records import Floats, Indices, Moments
+from ..._data.statistics import Statistics
+from ..._support.records import Floats, Indices
 from .ridge import GRID, Ridge
 from .shrinkage import THREADED_PREDICTORS, Shrinkage, Target
 
@@ -32,20 +33,22 @@ def choose_target(shared: Ridge) -> Target:
     return Target(shared.slopes(penalties), penalties)
 
 
-def choose_shrinkage(moments: Moments, source: Source, independence: float) -> Shrinkage:
+def choose_shrinkage(statistics: Statistics, source: Source, independence: float) -> Shrinkage:
     """Return the slopes that the components share, and the best penalties for leaving them."""
-    G, p, M = len(moments.weights), source.columns.n_predictors, len(source.columns.noise_floors)
+    G, p, M = len(statistics.counts), source.columns.n_predictors, len(source.columns.noise_floors)
     tiers = np.zeros(M, np.intp)
-    target = choose_target(Ridge.shared(moments, p, independence))
+    target = choose_target(Ridge.shared(statistics, p, independence))
     if G == 1:
         return Shrinkage(GRID[None, -1:] / independence, tiers, target, independence)
 
     def regress(g: int) -> Ridge:
-        weight = moments.weights[g]
-        return Ridge(weight, moments.covariances[g], p, weight * independence, target=target.slopes)
+        weight = statistics.counts[g]
+        return Ridge(
+            weight, statistics.covariances[g], p, weight * independence, target=target.slopes
+        )
 
     ridges = source.workers.map(regress, range(G), p > THREADED_PREDICTORS)
-    _discount_repeats(ridges, moments, source)
+    _discount_repeats(ridges, statistics, source)
     deviances = np.array([_with_a_say(ridge, ridge.deviances()) for ridge in ridges])
     runs = [slice(0, M)]
     if M > 1:
@@ -68,7 +71,7 @@ def _order_responses(ridges: list[Ridge], deviances: Floats) -> Indices:
     return np.lexsort((-unexplained, -wanted))
 
 
-def _discount_repeats(ridges: list[Ridge], moments: Moments, source: Source) -> None:
+def _discount_repeats(ridges: list[Ridge], statistics: Statistics, source: Source) -> None:
     """Count a component that can be fitted exactly by its distinct rows, and not by their weight.
 
     An exact fit that every component has is the data's own, as is that of a response with ties.
@@ -78,10 +81,10 @@ def _discount_repeats(ridges: list[Ridge], moments: Moments, source: Source) -> 
     n_exact = np.count_nonzero((noises < VARIANCE_FLOOR) & has_no_ties, axis=1).tolist()
     for g, ridge in enumerate(ridges):
         if n_exact[g] > min(n_exact):
-            values, vectors = np.linalg.eigh(moments.covariances[g])
+            values, vectors = np.linalg.eigh(statistics.covariances[g])
             normals = vectors[:, : max(1, values.searchsorted(VARIANCE_FLOOR))]
             ridge.n_rows = min(
-                ridge.n_rows, max(source.count_rows_in(moments.means[g], normals), 1)
+                ridge.n_rows, max(source.count_rows_in(statistics.means[g], normals), 1)
             )
 
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from ..._core import kernels
 from ..._data.columns import VARIANCE_FLOOR
-from ..._support.records import Floats, Indices, Moments
+from ..._data.statistics import Statistics
+from ..._support.records import Floats, Indices
 from ..._support.spectrum import principal_axes
 
 # A coarse grid, so that runs which reach one optimum by different paths end with one penalty.
@@ -60,10 +61,10 @@ class Ridge:
         self.n_intercepts = n_intercepts
 
     @classmethod
-    def shared(cls, moments: Moments, p: int, independence: float) -> Self:
+    def shared(cls, statistics: Statistics, p: int, independence: float) -> Self:
         """Return the regressions with one set of slopes, and an intercept for each component."""
-        within, G = moments.within(), len(moments.weights)
-        weight = within.weights[0]
+        within, G = statistics.within(), len(statistics.counts)
+        weight = within.counts[0]
         return cls(weight, within.covariances[0], p, weight * independence, n_intercepts=G)
 
     @property

@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._support.records import Floats, Indices, Moments, Portable
+from ..._data.statistics import Statistics
+from ..._support.records import Floats, Indices, Portable
 from ..._support.threads import Workers
 
 THREADED_PREDICTORS = 60  # with more, a decomposition is worth handing to another thread
@@ -27,9 +28,9 @@ class Target(Portable):
     penalties: Floats  # (M,) τ, in rows
     has_one_intercept: bool = False  # and not one for each component; only in files of format 1
 
-    def scatter(self, moments: Moments) -> Moments:
+    def scatter(self, statistics: Statistics) -> Statistics:
         """Return the moments that such a regression is estimated from."""
-        return moments.pooled() if self.has_one_intercept else moments.within()
+        return statistics.pooled() if self.has_one_intercept else statistics.within()
 
 
 @dataclass(frozen=True)
@@ -67,21 +68,21 @@ class Shrinkage(Portable):
         """Return the penalty for the components in another order."""
         return replace(self, penalties=self.penalties.take(components, axis=1))
 
-    def degrees_of_freedom(self, moments: Moments, p: int, workers: Workers) -> Floats:
+    def degrees_of_freedom(self, statistics: Statistics, p: int, workers: Workers) -> Floats:
         """Return the effective number of slopes of each component and response, (G, M).
 
         It is the trace of the map from the component's responses to their fitted values:
         tr K + λ tr K P, for its scatter S, K = (S + λ I)⁻¹ S and P = (Σ_g S_g + τ I)⁻¹.
         """
-        freedoms = np.empty((len(moments.weights), len(self.tiers)))
+        freedoms = np.empty((len(statistics.counts), len(self.tiers)))
         inverses = {}
         if self.target is not None:
-            shared = _scatter(self.target.scatter(moments), 0, p)
+            shared = _scatter(self.target.scatter(statistics), 0, p)
             for penalty in set(self.target.penalties.tolist()):
                 inverses[penalty] = np.linalg.inv(_with_ridge(shared, penalty)[0])
 
         def count(g: int) -> None:
-            scatter = _scatter(moments, g, p)
+            scatter = _scatter(statistics, g, p)
             for tier, penalty in enumerate(self.penalties[:, g].tolist()):
                 ridged, penalty = _with_ridge(scatter, penalty)
                 learned, in_tier = np.linalg.solve(ridged, scatter), self.tiers == tier
@@ -96,8 +97,8 @@ class Shrinkage(Portable):
         return freedoms.clip(0, p)
 
 
-def _scatter(moments: Moments, g: int, p: int) -> Floats:
-    return moments.covariances[g, :p, :p] * moments.weights[g]
+def _scatter(statistics: Statistics, g: int, p: int) -> Floats:
+    return statistics.covariances[g, :p, :p] * statistics.counts[g]
 
 
 def _with_ridge(scatter: Floats, penalty: float) -> tuple[Floats, float]:

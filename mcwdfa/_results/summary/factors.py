@@ -73,7 +73,7 @@ class FactorDescription:
             title, values = "Factor correlations", structure.correlations(record)
         else:
             title = "Correlations of the factor scores (the model takes the factors' to be 0)"
-            values = structure.score_correlations(self.fit.moments, record)
+            values = structure.score_correlations(self.fit.statistics, record)
         factors = range(values.shape[1])
         return by_cluster(title, ["factor"], factors, [str(q) for q in factors], values)
 

@@ -64,7 +64,7 @@ class Description:
     def regressions(self) -> Table:
         """Return how well each cluster's regression fits its own rows."""
         fit, p = self.fit, self.fit.columns.n_predictors
-        totals = fit.moments.covariances.diagonal(axis1=1, axis2=2)[:, p:]
+        totals = fit.statistics.covariances.diagonal(axis1=1, axis2=2)[:, p:]
         residuals = self._residual_covariances.diagonal(axis1=1, axis2=2).clip(0)
         explained = 1 - residuals / np.where(totals > 0, totals, np.nan)
         sds = np.sqrt(residuals) * fit.columns.response_scales
@@ -94,7 +94,7 @@ class Description:
         slopes = self.fit.regression.slopes
         G, M, _ = slopes.shape
         contrasts = np.concatenate([-slopes, np.broadcast_to(np.eye(M), (G, M, M))], axis=2)
-        return contrasts @ self.fit.moments.covariances @ contrasts.mT
+        return contrasts @ self.fit.statistics.covariances @ contrasts.mT
 
 
 def by_cluster(
