@@ -11,10 +11,11 @@ from ._bootstrap.result import BootstrapResult
 from ._estimators.cwfa import CWFA
 from ._estimators.cwm import CWM
 from ._estimators.dfa import DisjointFactorAnalysis
+from ._estimators.disjoint_mixture import DisjointMixture
+from ._estimators.loading import load
 from ._estimators.mcwdfa import MCWDFA
-from ._estimators.saving import load
 from ._estimators.search import ModelSearch
-from ._results.summary import Summary
+from ._results.summary.report import Summary
 from ._results.warnings import CollapseWarning, CorrelatedFactorsWarning, GridEdgeWarning
 from ._support.config import show_config
 
@@ -27,6 +28,7 @@ __all__ = [
     "CollapseWarning",
     "CorrelatedFactorsWarning",
     "DisjointFactorAnalysis",
+    "DisjointMixture",
     "GridEdgeWarning",
     "ModelSearch",
     "Summary",

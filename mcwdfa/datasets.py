@@ -7,7 +7,8 @@ from sklearn.utils import Bunch
 
 from ._data import validation as check
 from ._estimators.mcwdfa import MCWDFA
-from ._results.sampling import draw_from_factors, draw_rows
+from ._model.gaussian import draw_from_factors
+from ._results.sampling import draw_rows
 from ._support.records import Floats
 
 __all__ = ["make_mcwdfa"]

@@ -214,14 +214,14 @@ def test_switched_components_are_matched_unless_named():
 
 
 def test_rotations_are_undone(planted):
-    fit = CWFA(2, 3, random_state=0).fit(*planted[:2])._fit
-    reference, rotations = fit.parameters.covariance, special_ortho_group.rvs(3, 2, random_state=0)
+    factors = CWFA(2, 3, random_state=0).fit(*planted[:2])._factors
+    reference, rotations = factors.record, special_ortho_group.rvs(3, 2, random_state=0)
     turned = replace(reference, loadings=rotations @ reference.loadings)
-    assert_allclose(fit.model.structure.alignment(reference, turned), rotations, atol=1e-12)
+    assert_allclose(factors.part.alignment(reference, turned), rotations, atol=1e-12)
 
 
 def test_reordered_and_flipped_blocks_are_undone(fitted):
-    structure, reference = fitted._fit.model.structure, fitted._fit.parameters.covariance
+    structure, reference = fitted._factors.part, fitted._factors.record
     other = replace(
         reference,
         partition=(reference.partition + 1) % 3,

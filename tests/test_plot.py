@@ -155,7 +155,7 @@ def test_regrouping_shows_every_predictors_factor(fitted):
 
 def test_regrouping_sees_through_the_numbers_of_an_old_file(fitted):
     model = copy.deepcopy(fitted)
-    blocks = model._fit.parameters.covariance
+    blocks = model._factors.record
     model.partition_ = blocks.partition = (fitted.partition_[0] + np.arange(3)[:, None]) % 3
     ax = plot.regrouping(model)
     assert len({(corner[1], colour) for corner, _, colour in boxes(ax)}) == 3

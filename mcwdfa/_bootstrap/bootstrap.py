@@ -10,26 +10,24 @@ from tqdm.auto import tqdm
 
 from .._data import validation as check
 from .._data.source import ArraySource
-from .._estimators.cluster_weighted import ClusterWeightedModel
-from .._estimators.dfa import DisjointFactorAnalysis
-from .._estimators.search import ModelSearch
+from .._estimators.base import Estimator
+from .._estimators.search import ModelSearch, fitted_estimator
 from .._fitting.fit import Fit
-from .._results.attributes import fitted_estimator
+from .._support.blas import single_threaded_blas
 from .._support.jobs import Jobs, check_n_jobs
-from .._support.threads import single_threaded_blas
 from .resampling import Resampler
 from .result import BootstrapResult, summarise_resamples
 
 _LEAST_USABLE = 0.1  # as a share of the resamples
 _MISMATCH = 1e-4  # in log-likelihood for each row; far above the rounding of float32 data
 _FAILURES = {
-    "collapsed": ("collapsed", "use fewer components or predictors, or a positive alpha"),
+    "collapsed": ("collapsed", "use a simpler model"),
     "unconverged": ("did not converge", "raise max_iter"),
 }
 
 
 def bootstrap(
-    model: ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch,
+    model: Estimator | ModelSearch,
     X: ArrayLike,
     y: ArrayLike | None = None,
     n_resamples: int = 200,
@@ -49,12 +47,12 @@ def bootstrap(
 
     Parameters
     ----------
-    model : MCWDFA, CWFA, CWM, DisjointFactorAnalysis or ModelSearch
+    model : estimator or ModelSearch
         A fitted estimator, which is left as it is. A search stands for its winner.
     X : array-like of shape (n, p)
         The predictors that it was fitted to.
     y : array-like of shape (n,) or (n, M), optional
-        The responses that it was fitted to. `DisjointFactorAnalysis` ignores them.
+        The responses that it was fitted to. An estimator that has none ignores them.
     n_resamples : int, default=200
         The number of resamples, 2 or more.
     level : float, default=0.95
@@ -91,10 +89,9 @@ def bootstrap(
     >>> bootstrap(model, X, Y, 50, random_state=0).standard_errors["coef_"].shape
     (3, 3, 15)
     """
-    if not isinstance(model, ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch):
+    if not isinstance(model, Estimator | ModelSearch):
         raise ValueError(
-            "model must be a fitted MCWDFA, CWFA, CWM, DisjointFactorAnalysis or ModelSearch, "
-            f"not a {type(model).__name__}."
+            f"model must be a fitted mcwdfa estimator or search, not a {type(model).__name__}."
         )
     estimator = fitted_estimator(model)
     check.check_integer(n_resamples, "n_resamples", lowest=2)
@@ -102,14 +99,9 @@ def bootstrap(
     check.refuse_dask(X, "bootstrap")
     check_n_jobs(n_jobs)
     seeds = check.check_random_state(random_state).integers(2**63, size=n_resamples).tolist()
-    if isinstance(estimator, DisjointFactorAnalysis):
-        if labels is not None:
-            raise ValueError("DisjointFactorAnalysis has one population, so it takes no labels.")
-        reading = estimator._reading(X, sample_weight)
-    else:
-        reading = estimator._reading(X, check.require_y(estimator, y), sample_weight, labels)
+    y = check.require_y(estimator, y) if estimator._HAS_RESPONSES else None
 
-    with reading as source, single_threaded_blas():
+    with estimator._reading(X, y, sample_weight, labels) as source, single_threaded_blas():
         assert isinstance(source, ArraySource)
         _warn_if_other_data(estimator._fit, source)
         jobs = Jobs.sharing(source.workers.n_threads, n_jobs, n_resamples)
@@ -117,7 +109,7 @@ def bootstrap(
         outcomes = jobs.map(resampler.estimate, zip(seeds))
         with tqdm(outcomes, "Resampling", n_resamples, disable=not verbose) as progress:
             estimates = list(progress)
-    usable = _drop_failures(estimates, estimator._fit)
+    usable = _drop_failures(estimates, estimator)
     return summarise_resamples(
         estimator, resampler.centre(), usable, float(level), int(n_resamples)
     )
@@ -135,12 +127,14 @@ def _warn_if_other_data(fit: Fit, source: ArraySource) -> None:
         )
 
 
-def _drop_failures(estimates: list[dict[str, Any] | str], fit: Fit) -> list[dict[str, Any]]:
+def _drop_failures(
+    estimates: list[dict[str, Any] | str], estimator: Estimator
+) -> list[dict[str, Any]]:
     usable = [each for each in estimates if not isinstance(each, str)]
     if len(usable) == len(estimates):
         return usable
     causes = [
-        f"{count} {account} ({advice})" if fit.is_cluster_weighted else f"{count} {account}"
+        f"{count} {account} ({advice})" if estimator._HAS_CLUSTERS else f"{count} {account}"
         for failure, (account, advice) in _FAILURES.items()
         if (count := estimates.count(failure))
     ]

@@ -11,6 +11,8 @@ import numpy as np
 
 from .._data.statistics import Statistics
 from .._fitting.fit import Fit
+from .._model.model import Parameters
+from .._model.responses.responses import Responses
 from .._model.responses.ridge import Ridge
 from .._model.responses.shrinkage import Shrinkage, Target
 from .._support.records import Floats
@@ -28,6 +30,7 @@ _NEGLIGIBLE = 1e-8  # a penalty, as a share of the scatter along a typical direc
 class Relaxation:
     """The least penalties that resamples can bear, and the bias that is left under them."""
 
+    part: Responses
     shrinkage: Shrinkage
     target: Target
     shared: Ridge
@@ -39,8 +42,8 @@ class Relaxation:
     @classmethod
     def of(cls, fit: Fit) -> Self | None:
         """Return the relaxation of a fit's penalties, unless the user chose them."""
-        shrinkage, statistics, p = fit.model.shrinkage, fit.statistics, fit.columns.n_predictors
-        if shrinkage is None or shrinkage.target is None:
+        part, statistics, p = fit.model.responses, fit.statistics, fit.columns.n_predictors
+        if part is None or (shrinkage := part.shrinkage) is None or shrinkage.target is None:
             return None
         target, independence = shrinkage.target, shrinkage.independence
         shared = Ridge.shared(statistics, p, independence)
@@ -48,7 +51,7 @@ class Relaxation:
             Ridge(weight, covariance, p, weight * independence, target=target.slopes)
             for weight, covariance in zip(statistics.counts, statistics.covariances, strict=True)
         ]
-        own_sds = np.zeros(fit.slope_freedoms.shape)
+        own_sds = np.zeros(part.freedoms.shape)
         if len(own) > 1:  # a lone component is its target
             own_sds[:] = [ridge.likely_slope_sds() for ridge in own]
             penalties = np.minimum(shrinkage.penalties, [_least_bearable(ridge) for ridge in own])
@@ -59,6 +62,7 @@ class Relaxation:
                 )
         used = [len(ridge.eigenvalues) / ridge.n_rows for ridge in own]
         return cls(
+            part,
             shrinkage,
             Target(target.slopes, np.minimum(target.penalties, _least_bearable(shared))),
             shared,
@@ -68,13 +72,19 @@ class Relaxation:
             kept_shares=np.minimum(_KEPT_PER_FREEDOM * np.array(used), _MOST_KEPT),
         )
 
-    def for_moments(self, statistics: Statistics) -> Shrinkage:
-        """Return the penalties, with the shared slopes estimated from a resample's moments."""
+    def part_for(self, statistics: Statistics) -> Responses:
+        """Return the responses' part, with the shared slopes estimated from a resample."""
         ridge = Ridge.shared(statistics, self.target.slopes.shape[1], self.shrinkage.independence)
         target = replace(self.target, slopes=ridge.slopes(self.target.penalties))
-        return replace(self.shrinkage, target=target)
+        return replace(self.part, shrinkage=replace(self.shrinkage, target=target))
 
-    def draw_bias(self, rng: np.random.Generator) -> Floats:
+    def with_bias(self, parameters: Parameters, rng: np.random.Generator) -> Parameters:
+        """Return a resample's parameters, with a draw of the bias added to the slopes."""
+        record = parameters.of(self.part)
+        slopes = record.slopes + self._draw_bias(rng)
+        return parameters.replacing(self.part, replace(record, slopes=slopes))
+
+    def _draw_bias(self, rng: np.random.Generator) -> Floats:
         """Return a draw of what the penalties hold back of the true slopes, (G, M, p)."""
         shape = self.target.slopes.shape
         shared = self.shared_sds[:, None] * rng.standard_normal(shape)

@@ -1,6 +1,5 @@
 """Refitting a model to one resample of its rows."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any, Self
@@ -9,17 +8,17 @@ import numpy as np
 
 from .._data.rows import Rows
 from .._data.source import ArraySource
-from .._estimators.cluster_weighted import ClusterWeightedModel
-from .._estimators.dfa import DisjointFactorAnalysis
+from .._estimators.base import Estimator
 from .._fitting.fit import Fit
 from .._fitting.run import Run
-from .._fitting.stages import Settings, converge
+from .._fitting.settings import Settings
+from .._fitting.stages import converge
 from .._fitting.tuning import Tuner
 from .._model.alignment import order_by_shared_rows
 from .._model.model import Model
-from .._model.predictors.structure import FactorStructure
+from .._support.blas import single_threaded_blas
 from .._support.records import Floats, Indices
-from .._support.threads import Workers, single_threaded_blas
+from .._support.threads import Workers
 from .relaxing import Relaxation
 
 _ATTRIBUTES = (
@@ -40,7 +39,7 @@ _TOL = 1e-3  # in log-likelihood: about a twentieth of a standard error
 class Resampler:
     """What every resample needs. It can be sent to another process."""
 
-    estimator: ClusterWeightedModel | DisjointFactorAnalysis
+    estimator: Estimator
     model: Model
     relaxation: Relaxation | None
     rows: Rows
@@ -51,7 +50,7 @@ class Resampler:
     @classmethod
     def of(
         cls,
-        estimator: ClusterWeightedModel | DisjointFactorAnalysis,
+        estimator: Estimator,
         source: ArraySource,
         n_threads: int,
     ) -> Self:
@@ -83,7 +82,7 @@ class Resampler:
         if not fit.converged:
             return "unconverged"
         if self.relaxation is not None:
-            fit.regression.slopes += self.relaxation.draw_bias(rng)
+            fit = replace(fit, parameters=self.relaxation.with_bias(fit.parameters, rng))
         return self._attributes(fit)
 
     def _refit(self, rows: Rows, rng: np.random.Generator) -> Fit:
@@ -94,8 +93,7 @@ class Resampler:
             run = Run(self.model, source)
             run.start_from_parameters(reference.parameters)
             if self.relaxation is not None:
-                shrinkage = self.relaxation.for_moments(run.statistics)
-                run.change_model(replace(self.model, shrinkage=shrinkage))
+                run.change_model(self.model.replacing(self.relaxation.part_for(run.statistics)))
             converged = converge(run, self.settings, rng)
             # Nothing else of a fit is read, and some of it takes long to work out.
             fit = replace(
@@ -108,8 +106,9 @@ class Resampler:
                 return replace(fit, parameters=reference.parameters)
             G = self.model.n_components
             order = order_by_shared_rows(self.components, fit.components(source), rows, G)
-            parameters = fit.parameters.take(order)
-            parameters.covariance = self.model.structure.canonical(parameters.covariance)
+            parameters = self.model.revise(
+                fit.parameters.take(order), lambda part, own: part.canonical(own)
+            )
             return replace(fit, parameters=parameters)
 
     def _draw_weights(self, rng: np.random.Generator) -> Floats:
@@ -124,13 +123,11 @@ class Resampler:
         return counts * (total / n_draws)
 
     def _attributes(self, fit: Fit) -> dict[str, Any]:
-        refitted = vars(copy(self.estimator)._publish_fit(fit))
+        refitted = self.estimator._attributes_of(fit)
         values = {name: refitted[name] for name in _ATTRIBUTES if name in refitted}
-        structure = fit.model.structure
-        if isinstance(structure, FactorStructure):
-            reference = self.estimator._fit.parameters.covariance
-            turn = structure.alignment(reference, fit.parameters.covariance)
-            if isinstance(self.estimator, DisjointFactorAnalysis):  # it has no axis of components
+        if (part := fit.model.factors) is not None:
+            turn = part.alignment(self.estimator._fit.parameters.of(part), fit.parameters.of(part))
+            if not self.estimator._HAS_CLUSTERS:  # so its attributes have no axis of components
                 turn = turn[0]
             values["loadings_"] = values["loadings_"] @ turn
             if "factor_correlations_" in values:
@@ -144,4 +141,5 @@ class Resampler:
 
 def _n_exact_responses(fit: Fit) -> int:
     """Count noise variances at zero. A resample gains some if it has too few distinct rows."""
-    return 0 if fit.parameters.regression is None else int(fit.regression.n_floored.max())
+    part = fit.model.responses
+    return 0 if part is None else int(fit.parameters.of(part).n_floored.max())

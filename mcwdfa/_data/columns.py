@@ -1,4 +1,8 @@
-"""Which columns enter the likelihood, and the units that the kernels see them in."""
+"""Which columns enter the likelihood, and all conversion between their units and the user's.
+
+The model sees d standardised columns: the p predictors that vary and repeat no earlier one, and
+then the M responses. Centres and scales are measured and stored elsewhere, but applied only here.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +11,7 @@ import numpy as np
 
 from .._core import kernels
 from .._support.records import Floats, Indices, Matrix, Portable
-from .rows import Rows
+from .rows import Data, Rows
 from .validation import check_integer
 
 # The least variance that a fit may reach, as a share of the column's own. Clusters 10,000 standard
@@ -36,18 +40,28 @@ class Columns(Portable):
         return len(self.kept)
 
     @property
+    def n_features(self) -> int:
+        """The number of the user's predictors."""
+        return len(self.origins)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of predictors and responses in the model."""
+        return len(self.scale)
+
+    @property
+    def n_responses(self) -> int:
+        """The number of responses."""
+        return self.n_columns - self.n_predictors
+
+    @property
     def noise_floors(self) -> Floats:
         """The responses' least variances."""
         return self.floors[self.n_predictors :]
 
-    @property
-    def response_scales(self) -> Floats:
-        """The responses' standard deviations over all the training rows."""
-        return self.scale[self.n_predictors :]
-
     def check_n_factors(self, n_factors: int) -> None:
         """Refuse more factors than predictors."""
-        check_integer(n_factors, "n_factors", 1, len(self.predictor_means))
+        check_integer(n_factors, "n_factors", 1, self.n_features)
         if n_factors > self.n_predictors:
             raise ValueError(
                 f"n_factors is {n_factors}, but must be from 1 to {self.n_predictors}: the other "
@@ -70,19 +84,17 @@ class Columns(Portable):
     @cached_property
     def left_out(self) -> Indices:
         """The predictors that are not in the model."""
-        return np.delete(np.arange(len(self.predictor_means)), self.kept)
-
-    def unstandardise(self, values: Floats) -> Floats:
-        """Turn a last axis of standardised deviations into all the user's predictors'."""
-        return values.take(self.origins, axis=-1) * self.gains
+        return np.delete(np.arange(self.n_features), self.kept)
 
     def expand_partition(self, partition: Indices) -> Indices:
         """Put repeated columns in their originals' blocks, and constant ones in none."""
         return np.where(self.origins < 0, -1, partition.take(self.origins, axis=-1))
 
+    # From the user's units
+
     @cached_property
     def _runs(self) -> list[slice]:
-        if len(self.kept) == len(self.predictor_means):
+        if self.n_predictors == self.n_features:
             return [slice(None)]
         runs = np.split(self.kept, np.flatnonzero(np.diff(self.kept) > 1) + 1)
         return [slice(run[0], run[-1] + 1) for run in runs]
@@ -93,7 +105,7 @@ class Columns(Portable):
     def table(self, rows: Rows) -> "kernels.Table":
         """Return a standardised view of the rows, which copies nothing."""
         arrays = self._arrays(rows)
-        d = self.n_predictors if rows.Y is None else len(self.scale)
+        d = self.n_predictors if rows.Y is None else self.n_columns
         return kernels.Table(arrays, self.centre[:d], self.scale[:d], rows.weights, rows.labels)
 
     def standardise(self, rows: Rows) -> Floats:
@@ -103,6 +115,63 @@ class Columns(Portable):
         points /= self.scale[: points.shape[1]]
         return points
 
-    def log_jacobian(self, with_responses: bool) -> float:
-        """Return what a row's log-density gains in going from standardised to the user's units."""
-        return -float(np.log(self.scale[: None if with_responses else self.n_predictors]).sum())
+    def typical_row(self, like: Data) -> Rows:
+        """Return one row at the means, with the columns that the given rows have."""
+        Y = None if like.Y is None else self.centre[None, self.n_predictors :]
+        return Rows(self.predictor_means[None], Y)
+
+    # To the user's units. Predictors that were left out come back: P of them, in place of p.
+
+    def log_jacobian(self, n_columns: int) -> float:
+        """Return what a row's log-density of the first few columns gains."""
+        return -float(np.log(self.scale[:n_columns]).sum())
+
+    def means(self, means: Floats) -> Floats:
+        """Convert means of all the columns, (..., d), to (..., P + M)."""
+        predictors, responses = np.split(means, [self.n_predictors], axis=-1)
+        return np.concatenate(
+            [self.predictor_means + self.deviations(predictors), self.responses(responses)], axis=-1
+        )
+
+    def deviations(self, values: Floats) -> Floats:
+        """Convert differences of the predictors, (..., p)."""
+        return values.take(self.origins, axis=-1) * self.gains
+
+    def variances(self, values: Floats) -> Floats:
+        """Convert variances of the predictors, (..., p)."""
+        return self.deviations(values) * self.gains
+
+    def covariances(self, matrices: Floats) -> Floats:
+        """Convert covariances of the predictors, (..., p, p)."""
+        return self.deviations(self.deviations(matrices).mT)
+
+    def loadings(self, loadings: Floats) -> Floats:
+        """Convert loadings, (..., p, Q)."""
+        return np.ascontiguousarray(self.deviations(loadings.mT).mT) + 0.0  # no negative zeros
+
+    def correlations(self, values: Floats) -> Floats:
+        """Convert the predictors' correlations with something, (..., p). A constant has 0."""
+        return values.take(self.origins, axis=-1) * np.sign(self.gains) + 0.0
+
+    def slopes(self, slopes: Floats) -> Floats:
+        """Convert slopes, (G, M, p). A predictor that was left out has 0."""
+        converted = np.zeros((*slopes.shape[:2], self.n_features))
+        converted[:, :, self.kept] = (
+            self.response_deviations(slopes.mT).mT / self.scale[: self.n_predictors]
+        )
+        return converted
+
+    def responses(self, values: Floats) -> Floats:
+        """Convert values of the responses, (..., M)."""
+        converted = self.response_deviations(values)
+        converted += self.centre[self.n_predictors :]
+        return converted
+
+    def response_deviations(self, values: Floats) -> Floats:
+        """Convert differences of the responses, (..., M)."""
+        return values * self.scale[self.n_predictors :]
+
+    def response_covariances(self, matrices: Floats) -> Floats:
+        """Convert covariances of the responses, (..., M, M)."""
+        scales = self.scale[self.n_predictors :]
+        return matrices * (scales[:, None] * scales)

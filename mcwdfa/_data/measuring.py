@@ -1,5 +1,7 @@
 """One look at the columns before a fit: bad values, units, constants, repeats and floors."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._core import kernels
@@ -16,6 +18,15 @@ _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _LEAST_SPREAD = 1e-140
 
 
+class _Summary(NamedTuple):
+    """Each chunk's sums for each column z, less its origin, and then for a column of ones."""
+
+    sums: Floats  # Σ w z
+    squares: Floats  # Σ w z²
+    hashed: Floats  # Σ h z, for a hash h of the row's number
+    largest: Floats  # of |z|
+
+
 def measure_columns(rows: Data, workers: Workers, floor_ties: bool = True) -> Columns:
     """Find the columns' means, scales and floors, and refuse bad values."""
     preview = rows.preview
@@ -24,14 +35,15 @@ def measure_columns(rows: Data, workers: Workers, floor_ties: bool = True) -> Co
 
     def summarise(chunk: Rows, _: int) -> Floats:
         table = kernels.Table(chunk.matrices, origin, np.ones_like(origin), chunk.weights)
-        summary = np.empty((4, table.width))
+        summary = np.empty((len(_Summary._fields), table.width))
         kernels.summarise_columns(table, summary)
-        return summary[:, : len(origin) + 1]  # the last column is all ones
+        return summary[:, : len(origin) + 1]
 
-    summaries = np.array(rows.map(summarise, workers))
-    spread = summaries[:, 3, :-1].max(axis=0)
+    summary = _Summary(*np.stack(rows.map(summarise, workers), axis=1))
+    spread = summary.largest[:, :-1].max(axis=0)
     with np.errstate(all="ignore"):
-        offset, square = summaries[:, :2, :-1].sum(axis=0) / rows.total_weight
+        offset = summary.sums[:, :-1].sum(axis=0) / rows.total_weight
+        square = summary.squares[:, :-1].sum(axis=0) / rows.total_weight
         constant = _is_constant(preview, origin, spread)
         in_range = constant | ((spread > _LEAST_SPREAD) & (spread < 1 / _LEAST_SPREAD))
     if not (in_range & np.isfinite(square)).all():
@@ -49,7 +61,7 @@ def measure_columns(rows: Data, workers: Workers, floor_ties: bool = True) -> Co
     floors = np.full(len(scale), VARIANCE_FLOOR)
     if floor_ties:
         floors[~constant] = variance_floors(rows, centre, scale, workers)[~constant]
-    hashed = summaries[:, 2].sum(axis=0)
+    hashed = summary.hashed.sum(axis=0)
     fingerprints = np.abs(hashed[:p] - hashed[-1] * offset[:p]) / scale[:p] / np.sqrt(rows.n_rows)
     originals, gains = _find_originals(
         rows, centre, scale, fingerprints, np.flatnonzero(~constant[:p])
@@ -94,8 +106,8 @@ def _find_originals(
         products = np.sum(parts, axis=0)
         norms = np.sqrt(products.diagonal())
         correlations = products / norms / norms[:, None]
-        earliest = (1 - correlations**2 < VARIANCE_FLOOR).argmax(axis=1)
-        earliest = earliest[earliest]
+        first_twins = (1 - correlations**2 < VARIANCE_FLOOR).argmax(axis=1)
+        earliest = first_twins[first_twins]  # within rounding, a twin can have an earlier twin
         originals[suspects] = suspects[earliest]
         gains[suspects] *= np.sign(correlations[np.arange(len(suspects)), earliest])
     _refuse_false_repeats(rows, centre[:p], gains, originals)

@@ -56,6 +56,11 @@ class Data(ABC):
         """The distinct labels, in order, with −1 if any row's component is unknown."""
         return np.array([-1]) if self.labels is None else np.asarray(np.unique(self.labels))
 
+    @property
+    def are_all_labelled(self) -> bool:
+        """Whether every row's component is known."""
+        return bool(self.label_values[0] >= 0)
+
     def sample(self, size: int, rng: np.random.Generator, workers: Workers) -> "Rows":
         """Return about `size` random rows of positive weight, or all if there are not many more.
 

@@ -20,6 +20,7 @@ from .validation import refuse_bad_values
 
 # How many responsibilities a run remembers: these few always, and more if that saves enough work.
 _FEW_CELLS, _MOST_CELLS = 2**20, 2**25
+_AMPLE_ROWS_PER_COLUMN = 4  # in each component
 _IN_PLANE = 10 * VARIANCE_FLOOR**0.5
 
 
@@ -28,7 +29,7 @@ class Source(ABC):
 
     def __init__(self, rows: Data, columns: Columns, workers: Workers) -> None:
         self.rows, self.columns, self.workers = rows, columns, workers
-        self.n_columns = columns.n_predictors if rows.Y is None else len(columns.scale)
+        self.n_columns = columns.n_predictors if rows.Y is None else columns.n_columns
 
     @abstractmethod
     def tracker(self, n_components: int) -> Tracker:
@@ -48,9 +49,22 @@ class Source(ABC):
         """The number of rows, counting each as often as its weight says."""
         return self.rows.total_weight
 
+    @property
+    def log_jacobian(self) -> float:
+        """What a row's log-density gains in going from standardised to the user's units."""
+        return self.columns.log_jacobian(self.n_columns)
+
     def work_per_row(self, n_components: int) -> int:
         """Return roughly how many multiplications a row adds to an iteration."""
         return self.n_columns * (8 * n_components + self.n_columns // 2)
+
+    def ample_rows(self, n_components: int) -> int:
+        """Return the number of rows below which data are thin: components can then fit noise."""
+        return _AMPLE_ROWS_PER_COLUMN * n_components * self.n_columns
+
+    def is_thin(self, n_components: int) -> bool:
+        """Return whether there are fewer rows than that."""
+        return self.n_rows < self.ample_rows(n_components)
 
     def map(self, task: Callable[["ArraySource"], Result]) -> list[Result]:
         """Return a task's result for each chunk of the rows."""

@@ -6,12 +6,14 @@ from .._data import validation as check
 from .._data.columns import Columns
 from .._model.model import Model
 from .._model.predictors.ordinary import Ordinary
+from .._model.responses.responses import Responses
+from .cluster_weighted import ClusterWeightedModel
 from .docstrings import fill_in
-from .factor_base import FactorModel
+from .factor_mixture import FactorMixture
 
 
 @fill_in
-class CWFA(FactorModel):
+class CWFA(ClusterWeightedModel, FactorMixture):
     """Cluster-weighted factor analyzers.
 
     Finds G groups of rows. Within each, all p predictors load on Q common factors, and the M
@@ -25,6 +27,7 @@ class CWFA(FactorModel):
     model : str, default="UUUU"
         Four letters, ``C`` (constrained) or ``U``, for: noise covariance Σ shared by the
         components, loadings Λ shared, uniquenesses Ψ shared, Ψ isotropic.
+    {alpha}
     {fitting}
 
     Attributes
@@ -35,6 +38,7 @@ class CWFA(FactorModel):
     uniquenesses_ : ndarray of shape (G, p)
         The variance of each predictor that the factors leave unexplained.
     {attributes}
+    {regression_attributes}
     """
 
     _CHOICES = ("Σ shared", "Λ shared", "Ψ shared", "Ψ isotropic")
@@ -75,4 +79,4 @@ class CWFA(FactorModel):
             shared_uniquenesses=psi,
             isotropic=isotropic,
         )
-        return Model(self.n_components, structure, columns.noise_floors, shared_noise=noise)
+        return Model(self.n_components, (structure, Responses.for_columns(columns, noise)))

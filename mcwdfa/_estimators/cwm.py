@@ -1,13 +1,9 @@
 """The cluster-weighted model with an unrestricted covariance."""
 
-import numpy as np
-
 from .._data.columns import Columns
-from .._fitting.fit import Fit
 from .._model.model import Model
 from .._model.predictors.full import Full
-from .._results.sampling import draw_gaussian
-from .._support.records import Floats
+from .._model.responses.responses import Responses
 from .cluster_weighted import ClusterWeightedModel
 from .docstrings import fill_in
 
@@ -22,20 +18,15 @@ class CWM(ClusterWeightedModel):
     Parameters
     ----------
     {n_components}
+    {alpha}
     {fitting}
 
     Attributes
     ----------
     {attributes}
+    {regression_attributes}
     """
 
     def _build_model(self, columns: Columns) -> Model:
         structure = Full(columns.floors[: columns.n_predictors])
-        return Model(self.n_components, structure, columns.noise_floors)
-
-    def _publish_covariances(self, fit: Fit) -> None:
-        columns, matrices = fit.columns, fit.parameters.covariance.matrices
-        self.covariances_ = columns.unstandardise(columns.unstandardise(matrices).mT)
-
-    def _draw_deviations(self, component: int, size: int, rng: np.random.Generator) -> Floats:
-        return draw_gaussian(self.covariances_[component], size, rng)
+        return Model(self.n_components, (structure, Responses.for_columns(columns)))

@@ -1,34 +1,24 @@
 """Disjoint factor analysis: one population and no response."""
 
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._data import validation as check
 from .._data.columns import Columns
-from .._data.reading import check_rows
-from .._data.source import Source
-from .._fitting.assessment import criteria, published
 from .._fitting.fit import Fit
-from .._fitting.stages import Settings, fit_model, prepare
+from .._fitting.settings import Settings
 from .._model.model import Model
 from .._model.predictors.disjoint import Disjoint
-from .._results.attributes import cluster_means, parameters_of
-from .._results.summary import SummaryMixin
-from .._results.warnings import warn_about
 from .._support.records import Floats
-from .saving import SaveMixin
+from .base import Estimator
+
+_OF_THE_COMPONENT = ("partition_", "loadings_", "uniquenesses_", "factor_correlations_")
+_OF_THE_FIT = ("log_likelihood_", "n_parameters_", "n_iter_", "converged_")
 
 
-class DisjointFactorAnalysis(
-    SaveMixin, SummaryMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
-):
+class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Factor analysis in which each variable loads on exactly one factor.
 
     It partitions the p variables into Q blocks, by maximum likelihood.
@@ -73,6 +63,8 @@ class DisjointFactorAnalysis(
         The variables' names, if `X` had any.
     """
 
+    _HAS_CLUSTERS = False
+
     def __init__(
         self,
         n_factors: int = 1,
@@ -105,15 +97,7 @@ class DisjointFactorAnalysis(
         self
             The fitted transformer.
         """
-        settings, rng = self._settings(), check.check_random_state(self.random_state)
-        rows = check_rows(X, None, sample_weight)
-        with prepare(rows, 1, None, floor_ties=False) as source:
-            fit = fit_model(self._build_model(source.columns), source, settings, rng)
-            fit = published(fit, source)
-        warn_about(fit, rows, settings)
-        validate_data(self, check.template_of(X), skip_check_array=True)
-        self._fitted_parameters = parameters_of(self)
-        return self._publish_fit(fit)
+        return self._fit_rows(X, None, sample_weight, labels=None, start=None)
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return the factors' posterior means.
@@ -129,7 +113,8 @@ class DisjointFactorAnalysis(
             Scores.
         """
         with self._reading(X) as source:
-            return source.per_row(partial(self._fit.factor_scores, component=None))
+            assert self._result.factors is not None
+            return source.per_row(partial(self._result.factors.scores, component=None))
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Return each row's log-density.
@@ -162,8 +147,7 @@ class DisjointFactorAnalysis(
         float
             Higher is better.
         """
-        with self._reading(X, lazy=False) as source:
-            return float(source.per_row(self._fit.log_densities).mean())
+        return self._mean_log_density(X)
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion: −2 log L + k log n + the partition's price.
@@ -178,40 +162,24 @@ class DisjointFactorAnalysis(
         float
             Lower is better.
         """
-        with self._reading(X, sample_weight, lazy=False) as source:
-            return criteria(self._fit, source)["bic"]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        return self._criteria(X, None, sample_weight, labels=None)["bic"]
 
     def _settings(self) -> Settings:
         return Settings.check(alpha=0, n_init=self.n_init, max_iter=1000, tol=1e-6)
 
     def _build_model(self, columns: Columns) -> Model:
-        structure = Disjoint.for_columns(
-            columns, self.n_factors, partition=self.partition, correlated=self.correlated
-        )
-        return Model(1, structure, np.empty(0))
+        blocks = Disjoint.for_columns(columns, self.n_factors, self.partition, self.correlated)
+        return Model(1, (blocks,))
 
-    def _publish_fit(self, fit: Fit) -> Self:
-        """Set the attributes that need no data, in the user's units."""
-        columns = fit.columns
-        self.loadings_, self.uniquenesses_, self.factor_correlations_ = (
-            values[0] for values in fit.factors()
-        )
-        self._fit, self._n_features_out = fit, self.loadings_.shape[1]
-        self.partition_ = columns.expand_partition(fit.parameters.covariance.partition)[0]
-        self.mean_ = cluster_means(fit)[0][0]
-        self.log_likelihood_, self.n_parameters_ = fit.log_likelihood, fit.n_parameters
-        self.n_iter_, self.converged_ = len(fit.history), fit.converged
-        return self
+    def _attributes_of(self, fit: Fit) -> dict[str, Any]:
+        """Leave out the axis of components."""
+        found = super()._attributes_of(fit)
+        return {
+            "mean_": found["means_"][0],
+            **{name: found[name][0] for name in _OF_THE_COMPONENT},
+            **{name: found[name] for name in _OF_THE_FIT},
+        }
 
-    def _reading(
-        self, X: Any, sample_weight: Any = None, lazy: bool = True
-    ) -> AbstractContextManager[Source]:
-        check_is_fitted(self)
-        rows = check_rows(X, None, sample_weight, lazy=lazy)
-        check.check_same_predictors(self, X, rows)
-        return self._fit.reading(rows, None)
+    @property
+    def _n_features_out(self) -> int:
+        return self.loadings_.shape[1]

@@ -1,4 +1,4 @@
-"""The parts of their docstrings that the cluster-weighted estimators share."""
+"""The parts of their docstrings that the mixture estimators share."""
 
 from inspect import cleandoc
 from typing import TypeVar
@@ -10,12 +10,20 @@ _PARTS = {
         n_components : int, default=1
             G, the number of groups of rows.
         """,
-    "fitting": """
+    "blocks": """
+        correlated : bool, default=False
+            Whether the factors may correlate. In the published model they are independent.
+        partition : array-like of shape (p,), optional
+            Each predictor's factor, or −1 where the fit should choose it.
+        """,
+    "alpha": """
         alpha : float or "auto", default="auto"
             Shrinkage of the slopes. ``"auto"`` shrinks each component's toward the slopes that the
             components share, and those toward 0, by amounts that the data choose. 0 is exact
             maximum likelihood. A positive number is a ridge penalty on the slopes of the
             standardised predictors.
+        """,
+    "fitting": """
         n_init : int or "auto", default="auto"
             The number of starts. ``"auto"`` searches for as long as the data need, and also
             merges, splits and crosses the solutions that it finds.
@@ -39,17 +47,6 @@ _PARTS = {
             The predictors' means.
         covariances_ : ndarray of shape (G, p, p)
             The predictors' covariances.
-        coef_ : ndarray of shape (G, M, p)
-            Slopes; 0 for a column that is constant or repeats an earlier one.
-        intercept_ : ndarray of shape (G, M)
-            Intercepts.
-        noise_covariances_ : ndarray of shape (G, M, M)
-            Covariances of the regressions' errors.
-        alpha_ : ndarray of shape (G,)
-            The penalty on each component's slopes or, with ``"auto"``, on their departure from the
-            shared slopes. Where the responses' penalties differ, it is the smallest.
-        response_alphas_ : ndarray of shape (G, M)
-            That penalty for each response.
         labels_ : ndarray of shape (n,)
             The most probable component of each training row.
         log_likelihood_ : float
@@ -66,8 +63,32 @@ _PARTS = {
             p.
         feature_names_in_ : ndarray of shape (p,)
             The predictors' names, if `X` had any.
+        """,
+    "regression_attributes": """
+        coef_ : ndarray of shape (G, M, p)
+            Slopes; 0 for a column that is constant or repeats an earlier one.
+        intercept_ : ndarray of shape (G, M)
+            Intercepts.
+        noise_covariances_ : ndarray of shape (G, M, M)
+            Covariances of the regressions' errors.
+        alpha_ : ndarray of shape (G,)
+            The penalty on each component's slopes or, with ``"auto"``, on their departure from the
+            shared slopes. Where the responses' penalties differ, it is the smallest.
+        response_alphas_ : ndarray of shape (G, M)
+            That penalty for each response.
         target_names_in_ : ndarray of shape (M,)
             The responses' names, if `y` had any.
+        """,
+    "block_attributes": """
+        partition_ : ndarray of shape (G, p)
+            Each predictor's factor, or −1 for a constant column.
+        loadings_ : ndarray of shape (G, p, Q)
+            Loadings, one for each predictor. Factors with the same predictors have one number and
+            one direction in all the components.
+        uniquenesses_ : ndarray of shape (G, p)
+            The variance of each predictor that its factor leaves unexplained.
+        factor_correlations_ : ndarray of shape (G, Q, Q)
+            The factors' correlations: the identity unless `correlated`.
         """,
 }
 

@@ -6,15 +6,16 @@ from numpy.typing import ArrayLike
 
 from .._data import validation as check
 from .._data.columns import Columns
-from .._fitting.fit import Fit
 from .._model.model import Model
 from .._model.predictors.disjoint import Disjoint
+from .._model.responses.responses import Responses
+from .cluster_weighted import ClusterWeightedModel
 from .docstrings import fill_in
-from .factor_base import FactorModel
+from .factor_mixture import FactorMixture
 
 
 @fill_in
-class MCWDFA(FactorModel):
+class MCWDFA(ClusterWeightedModel, FactorMixture):
     """Multivariate cluster-weighted disjoint factor analyzers.
 
     Finds G groups of rows. Within each, it partitions the p predictors among Q factors and
@@ -28,24 +29,15 @@ class MCWDFA(FactorModel):
     model : str, default="UUUUU"
         Five letters, ``C`` (constrained) or ``U``, for: noise covariance Σ shared by the
         components, partition V shared, loadings W shared, uniquenesses Ψ shared, Ψ isotropic.
-    correlated : bool, default=False
-        Whether the factors may correlate. In the published model they are independent.
-    partition : array-like of shape (p,), optional
-        Each predictor's factor, or −1 where the fit should choose it.
+    {blocks}
+    {alpha}
     {fitting}
 
     Attributes
     ----------
-    partition_ : ndarray of shape (G, p)
-        Each predictor's factor, or −1 for a constant column.
-    loadings_ : ndarray of shape (G, p, Q)
-        Loadings, one for each predictor. Factors with the same predictors have one number and
-        one direction in all the components.
-    uniquenesses_ : ndarray of shape (G, p)
-        The variance of each predictor that its factor leaves unexplained.
-    factor_correlations_ : ndarray of shape (G, Q, Q)
-        The factors' correlations: the identity unless `correlated`.
+    {block_attributes}
     {attributes}
+    {regression_attributes}
 
     Examples
     --------
@@ -57,7 +49,7 @@ class MCWDFA(FactorModel):
     ((600, 3), (3, 15))
     """
 
-    _CHOICES = ("Σ shared", "V shared", "W shared", "Ψ shared", "Ψ isotropic")
+    _CHOICES = ("Σ shared", *Disjoint.CHOICES)
 
     def __init__(
         self,
@@ -91,20 +83,8 @@ class MCWDFA(FactorModel):
         self.partition = partition
 
     def _build_model(self, columns: Columns) -> Model:
-        noise, V, W, psi, isotropic = check.check_model_code(self.model, self._CHOICES)
-        structure = Disjoint.for_columns(
-            columns,
-            self.n_factors,
-            partition=self.partition,
-            correlated=self.correlated,
-            shared_partition=V,
-            shared_loadings=W,
-            shared_uniquenesses=psi,
-            isotropic=isotropic,
+        shared_noise, *constraints = check.check_model_code(self.model, self._CHOICES)
+        blocks = Disjoint.for_columns(
+            columns, self.n_factors, self.partition, self.correlated, tuple(constraints)
         )
-        return Model(self.n_components, structure, columns.noise_floors, shared_noise=noise)
-
-    def _publish_covariances(self, fit: Fit) -> None:
-        super()._publish_covariances(fit)
-        self.partition_ = fit.columns.expand_partition(fit.parameters.covariance.partition)
-        self.factor_correlations_ = self._correlations
+        return Model(self.n_components, (blocks, Responses.for_columns(columns, shared_noise)))

@@ -1,65 +1,37 @@
 """Choosing the numbers of components and factors, and the constraints, by a criterion."""
 
 import warnings
-from collections.abc import Callable, Set
-from copy import copy
-from functools import wraps
-from itertools import product
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, clone
-from sklearn.utils import Tags
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .._data import validation as check
-from .._data.columns import Columns
-from .._data.reading import check_training_rows
-from .._fitting.assessment import published
-from .._fitting.selection.family import Solution
-from .._fitting.selection.grid import Cell, Grid
-from .._fitting.stages import prepare
-from .._results.attributes import parameters_of
-from .._results.summary import Summary, summarise_search
-from .._results.warnings import GridEdgeWarning, warn_about
+from .._fitting.selection.grid import Grid
+from .._results.result import Result
+from .._results.summary.of_search import summarise_search
+from .._results.summary.report import Summary
+from .._results.warnings import GridEdgeWarning, find_warnings
+from .._support.archive import Archive, Contents, entry
 from .._support.jobs import check_n_jobs
+from .._support.records import Floats, Indices
+from .base import Estimator
+from .cells import CRITERIA, check_axes, find_edges, make_cells, tabulate
 from .cluster_weighted import ClusterWeightedModel
-from .factor_base import FactorModel
-from .saving import SaveMixin
-
-_CRITERIA = ("bic", "icl", "aic")
-_AXES = {"n_components": None, "n_factors": None, "model": None, "correlated": None}
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from .delegation import if_winner_has_it, is_fitted_attribute, of_winner
+from .dfa import DisjointFactorAnalysis
+from .disjoint_mixture import DisjointMixture
+from .factor_mixture import FactorMixture
+from .mixture import MixtureEstimator
+from .saving import Saveable, encode
 
 
-def _of_winner(
-    method: Callable[Concatenate[Any, Arguments], Result],
-) -> Callable[Concatenate[Any, Arguments], Result]:
-    """Return a method that calls the winner's, and exists if the winner has it."""
-    name = method.__name__
-
-    def is_available(search: Any) -> bool:
-        return hasattr(vars(search).get("best_estimator_", search.estimator), name)
-
-    @wraps(method)
-    def call(search: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        check_is_fitted(search)
-        return getattr(search.best_estimator_, name)(*arguments, **keywords)
-
-    return available_if(is_available)(call)
-
-
-def _is_fitted_attribute(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
-
-
-class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Fit a grid of cluster-weighted models, and keep the best by an information criterion.
+class ModelSearch(MetaEstimatorMixin, Saveable):
+    """Fit a grid of models, and keep the best by an information criterion.
 
     Each axis takes one value or several, and is ignored if the estimator has no such parameter.
     Cells are started from their neighbours, and equivalent cells are fitted once. A fitted search
@@ -67,7 +39,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
 
     Parameters
     ----------
-    estimator : MCWDFA, CWFA or CWM
+    estimator : MCWDFA, CWFA, CWM, DisjointMixture or DisjointFactorAnalysis
         Supplies the model family and every parameter that is not an axis.
     n_components : int or sequence of int, default=(1, 2, 3, 4, 5)
         Values of G.
@@ -108,7 +80,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
 
     def __init__(
         self,
-        estimator: ClusterWeightedModel,
+        estimator: Estimator,
         *,
         n_components: Any = (1, 2, 3, 4, 5),
         n_factors: Any = (1, 2, 3, 4, 5),
@@ -130,7 +102,7 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
     def fit(
         self,
         X: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         labels: ArrayLike | None = None,
     ) -> Self:
@@ -146,65 +118,82 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
         self
             The fitted search.
         """
-        axes = self._axes()
-        estimator = clone(self.estimator)
+        axes, estimator = self._axes(), clone(self.estimator)
         settings, rng = estimator._settings(), check.check_random_state(estimator.random_state)
-        largest = max(axes["n_components"])
-        y = check.require_y(self, y)
-        rows, _ = check_training_rows(X, y, sample_weight, labels, largest)
-        with prepare(rows, largest, estimator.n_threads) as source:
-            n_named = rows.label_values[-1] + 1
-            cells = [
-                _cell(estimator, dict(zip(axes, values, strict=True)), source.columns, n_named)
-                for values in product(*axes.values())
-            ]
-            grid = Grid(cells, source, settings, self.criterion, rng)
+        largest = max(axes.get("n_components", [1]))
+        with estimator._training(X, y, sample_weight, labels, largest) as (source, _):
+            cells = make_cells(estimator, axes, source, settings.alpha)
+            models = [cell.model for cell in cells if cell.model is not None]
+            grid = Grid(models, source, settings, self.criterion, rng)
             n_tasks = 2 * len(grid.families) + 1
             with tqdm(desc="Searching", total=n_tasks, disable=not self.verbose) as bar:
                 grid.fit(self.n_jobs, bar.update)
-                winner, fit = grid.winner()
+                model, fit = grid.winner()
                 bar.update()
-            on_edge = _edges(winner, cells, source.columns)
-            fit = published(fit, source)
-            warn_about(
-                fit, rows, settings, suggest_correlated=True not in axes.get("correlated", ())
+            index = next(index for index, cell in enumerate(cells) if cell.model is model)
+            best, result = (
+                cells[index].parameters,
+                Result.of(fit, source, check.feature_names_of(X)),
             )
-            if on_edge:
-                warnings.warn(
-                    f"The best model has the largest {' and '.join(on_edge)} that was tried, so a "
-                    "larger one might be better.",
-                    GridEdgeWarning,
-                    stacklevel=2,
+            tried_correlated = True in axes.get("correlated", ())
+            found = find_warnings(result, settings, estimator._HAS_CLUSTERS, not tried_correlated)
+            if on_edge := find_edges(best, axes, source.columns):
+                found.append(
+                    GridEdgeWarning(
+                        f"The best model has the largest {' and '.join(on_edge)} that was tried, "
+                        "so a larger one might be better."
+                    )
                 )
-            estimator.set_params(**winner.parameters)._publish(fit, source, X)
-        self._fitted_parameters = parameters_of(self)
-        self.best_estimator_, self.best_params_ = estimator, winner.parameters
-        self.best_index_ = next(index for index, cell in enumerate(cells) if cell is winner)
-        self.results_, self.on_edge_ = _tabulate(grid), on_edge
+            for warning in found:
+                warnings.warn(warning, stacklevel=2)
+            estimator.set_params(**best)._publish(result, estimator._labels_of(result, source))
+        self.best_estimator_, self.best_params_, self.best_index_ = estimator, best, index
+        self.results_, self.on_edge_ = tabulate(cells, grid), on_edge
+        self._remember_parameters()
         return self
 
-    predict = _of_winner(ClusterWeightedModel.predict)
-    predict_interval = _of_winner(ClusterWeightedModel.predict_interval)
-    predict_cluster = _of_winner(ClusterWeightedModel.predict_cluster)
-    responsibilities = _of_winner(ClusterWeightedModel.responsibilities)
-    factor_scores = _of_winner(FactorModel.factor_scores)
-    score = _of_winner(ClusterWeightedModel.score)
-    score_samples = _of_winner(ClusterWeightedModel.score_samples)
-    bic = _of_winner(ClusterWeightedModel.bic)
-    icl = _of_winner(ClusterWeightedModel.icl)
-    aic = _of_winner(ClusterWeightedModel.aic)
-    sample = _of_winner(ClusterWeightedModel.sample)
+    @if_winner_has_it
+    def fit_predict(self, X: ArrayLike, y: None = None, **arguments: Any) -> Indices:
+        """Search, and return each row's component in the winning `DisjointMixture`."""
+        return self.fit(X, y, **arguments).labels_
+
+    @if_winner_has_it
+    def fit_transform(self, X: ArrayLike, y: None = None, **arguments: Any) -> Floats:
+        """Search, and return the scores of the winning `DisjointFactorAnalysis`."""
+        return self.fit(X, y, **arguments).transform(X)
+
+    @if_winner_has_it
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container that `transform` returns, as for any scikit-learn transformer."""
+        for estimator in (self.estimator, vars(self).get("best_estimator_", self.estimator)):
+            estimator.set_output(transform=transform)
+        return self
+
+    predict = of_winner(ClusterWeightedModel.predict)
+    predict_interval = of_winner(ClusterWeightedModel.predict_interval)
+    predict_proba = of_winner(DisjointMixture.predict_proba)
+    predict_cluster = of_winner(MixtureEstimator.predict_cluster)
+    responsibilities = of_winner(MixtureEstimator.responsibilities)
+    factor_scores = of_winner(FactorMixture.factor_scores)
+    transform = of_winner(DisjointFactorAnalysis.transform)
+    get_feature_names_out = of_winner(DisjointFactorAnalysis.get_feature_names_out)
+    score = of_winner(ClusterWeightedModel.score)
+    score_samples = of_winner(MixtureEstimator.score_samples)
+    bic = of_winner(MixtureEstimator.bic)
+    icl = of_winner(MixtureEstimator.icl)
+    aic = of_winner(MixtureEstimator.aic)
+    sample = of_winner(ClusterWeightedModel.sample)
 
     def __getattr__(self, name: str) -> Any:
         """Return a fitted attribute of the winner."""
-        if not _is_fitted_attribute(name):
+        if not is_fitted_attribute(name):
             return object.__getattribute__(self, name)
         check_is_fitted(self)
         return getattr(self.best_estimator_, name)
 
     def __dir__(self) -> list[str]:
         inherited = dir(self.best_estimator_) if "best_estimator_" in vars(self) else []
-        return sorted({*super().__dir__(), *filter(_is_fitted_attribute, inherited)})
+        return sorted({*super().__dir__(), *filter(is_fitted_attribute, inherited)})
 
     def summary(self) -> Summary:
         """Describe the search's best cells, and then its winner.
@@ -215,82 +204,67 @@ class ModelSearch(SaveMixin, MetaEstimatorMixin, MultiOutputMixin, RegressorMixi
             Prints as text, shows as HTML in notebooks, and has its ``tables`` as DataFrames.
         """
         check_is_fitted(self)
-        return summarise_search(self)
+        winner = self.best_estimator_._summarise(not self.results_["correlated"].any())
+        criterion, axes = self._fitted_parameters["criterion"], list(self.best_params_)
+        return summarise_search(
+            winner, self.results_, criterion, axes, self.best_index_, self.on_edge_
+        )
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        """Be the kind of estimator that is searched."""
+        if isinstance(self.estimator, Estimator):
+            return get_tags(self.estimator)
+        return super().__sklearn_tags__()
 
     def _axes(self) -> dict[str, list[Any]]:
         """Check the parameters, and return the values of each axis that the estimator has."""
-        if not isinstance(self.estimator, ClusterWeightedModel):
-            raise ValueError(f"estimator must be an MCWDFA, CWFA or CWM, not {self.estimator!r}.")
-        if self.criterion not in _CRITERIA:
-            raise ValueError(f"criterion must be one of {_CRITERIA}, not {self.criterion!r}.")
-        check_n_jobs(self.n_jobs)
-        choices = self.estimator._CHOICES
-        models = self.models
-        if isinstance(models, str) and models == "all":
-            models = ["".join(letters) for letters in product("UC", repeat=len(choices))]
-        given = (self.n_components, self.n_factors, models, self.correlated)
-        axes = {
-            name: _distinct(values)
-            for name, values in zip(_AXES, given, strict=True)
-            if name in self.estimator.get_params()
-        }
-        for name, values in axes.items():
-            if not values:
-                raise ValueError(f"The search needs at least one value of {name}.")
-            for value in values:
-                if name == "model":
-                    check.check_model_code(value, choices)
-                elif name == "correlated":
-                    check.check_flag(value, name)
-                else:
-                    check.check_integer(value, name)
-        return axes
-
-
-def _distinct(values: Any) -> list[Any]:
-    values = sorted(values) if isinstance(values, Set) else values
-    return list(dict.fromkeys(np.array(values, dtype=object, ndmin=1).ravel().tolist()))
-
-
-def _cell(estimator: Any, parameters: dict[str, Any], columns: Columns, n_named: int) -> Cell:
-    if parameters["n_components"] < n_named:
-        return Cell(parameters, f"labels name {n_named} components.")
-    candidate = copy(estimator)
-    candidate.__dict__.update(parameters)
-    try:
-        return Cell(parameters, candidate._build_model(columns))
-    except ValueError as error:
-        return Cell(parameters, str(error))
-
-
-def _edges(winner: Cell, cells: list[Cell], columns: Columns) -> list[str]:
-    limits = {"n_components": np.inf, "n_factors": columns.n_predictors}
-    return [
-        name
-        for name, value in winner.parameters.items()
-        if name in limits
-        and min(tried := [cell.parameters[name] for cell in cells]) < value == max(tried)
-        and value < limits[name]
-    ]
-
-
-def _tabulate(grid: Grid) -> dict[str, np.ndarray]:
-    table = []
-    for cell in grid.cells:
-        outcome = grid.outcome(cell)
-        if isinstance(outcome, Solution):
-            figures = [outcome.log_likelihood, outcome.n_parameters]
-            figures += [outcome.criteria[name] for name in _CRITERIA]
-            status = (
-                "collapsed" if outcome.collapsed else "ok" if outcome.converged else "not converged"
+        if not isinstance(self.estimator, Estimator):
+            raise ValueError(
+                "estimator must be an MCWDFA, CWFA, CWM, DisjointMixture or "
+                f"DisjointFactorAnalysis, not {self.estimator!r}."
             )
-        else:
-            figures, status = [np.nan] * 5, outcome
-        table.append([*(_AXES | cell.parameters).values(), *figures, status])
-    names = [*_AXES, "log_likelihood", "n_parameters", *_CRITERIA, "status"]
-    return dict(zip(names, map(np.array, zip(*table, strict=True)), strict=True))
+        if self.criterion not in CRITERIA:
+            raise ValueError(f"criterion must be one of {CRITERIA}, not {self.criterion!r}.")
+        check_n_jobs(self.n_jobs)
+        return check_axes(
+            self.estimator, self.n_components, self.n_factors, self.models, self.correlated
+        )
+
+    def _write(self) -> Contents:
+        # The column of an axis that the estimator lacks is all None, which is no array to store.
+        stored = {name: column for name, column in self.results_.items() if column.dtype != object}
+        header = {
+            "estimator": self._encode_as_fitted(),
+            "best_params": {name: encode(value) for name, value in self.best_params_.items()},
+            "best_index": int(self.best_index_),
+            "on_edge": list(self.on_edge_),
+            "results": {name: name in stored for name in self.results_},
+        }
+        arrays = {f"results/{name}": column for name, column in stored.items()}
+        return self.best_estimator_._write() | Contents(header, arrays).under("search")
+
+    def _read(self, archive: Archive, winner: Estimator) -> Self:
+        """Take the results that a file holds for a search with these parameters."""
+        header, n_cells = (
+            archive.header["search"],
+            len(archive.array("results/status", (None,), "U")),
+        )
+        self.results_ = {
+            name: archive.array(f"results/{name}", (n_cells,), "biufU")
+            if stored
+            else np.full(n_cells, None)
+            for name, stored in entry(header, "results", dict).items()
+        }
+        self.best_index_ = entry(header, "best_index", int)
+        if not 0 <= self.best_index_ < n_cells:
+            raise ValueError(f"'best_index' in its header is not one of the {n_cells} cells.")
+        self.best_params_ = entry(header, "best_params", dict)
+        self.best_estimator_, self.on_edge_ = winner, entry(header, "on_edge", list)
+        self._remember_parameters()
+        return self
+
+
+def fitted_estimator(model: Estimator | ModelSearch) -> Estimator:
+    """Return a fitted estimator as it is, and a fitted search's winner."""
+    check_is_fitted(model)
+    return model.best_estimator_ if isinstance(model, ModelSearch) else model

@@ -3,6 +3,7 @@
 from .._core import kernels
 from .._data.rows import Data
 from .._data.source import Source
+from .._model.facts import DataFacts
 from .._model.model import Model
 from .._support.memory import memory_limit
 
@@ -30,19 +31,11 @@ def check_memory(rows: Data, n_components: int) -> None:
 
 def check_enough_rows(model: Model, source: Source, alpha: float | None) -> None:
     """Refuse more components than distinct rows, and likelihoods that cannot be bounded."""
-    G, M = model.n_components, len(model.noise_floors)
+    G = model.n_components
     n_distinct = len(source.distinct_row_weights(G)) if G > 1 else 1
     if n_distinct < G:
         raise ValueError(
             f"n_components is {G}, but must be from 1 to the number of distinct rows, {n_distinct}."
         )
-    if M == 0 or alpha != 0 or source.total_weight > G * source.n_columns:
-        return
-    rank = model.pooled_rank(source.pooled_statistics)
-    if source.total_weight <= G * (rank + M):
-        raise ValueError(
-            f"With alpha=0 each component needs more than {rank + M} rows (the predictors' rank, "
-            f"{rank}, plus {M} responses), or its likelihood is unbounded; there are "
-            f"{source.total_weight:g} rows for n_components={G}. "
-            'Use alpha="auto", or fewer components or predictors.'
-        )
+    for part in model.parts:
+        part.check_enough_rows(DataFacts(source, G), is_penalised=alpha != 0)

@@ -1,7 +1,7 @@
-"""The AECM loop: update the parameters from the moments, then pass over the data for new ones.
+"""The AECM loop: update the parameters from the statistics, then pass over the data for new ones.
 
-When that crawls, the moments are extrapolated along their last change (Nesterov's momentum), and
-now and then the covariances too. A step that would lower the objective is not taken.
+When that crawls, the statistics are extrapolated along their last change (Nesterov's momentum), and
+now and then the parameters too. A step that would lower the objective is not taken.
 """
 
 from collections import deque
@@ -10,20 +10,30 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from math import inf, isfinite
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.source import Source
 from .._data.statistics import Statistics
 from .._data.tracker import NEGLIGIBLE
-from .._model.model import Model
-from .._support.records import Parameters
+from .._model.model import Model, Parameters
+from .._model.part import Budget, Part
+from .._support.records import PerComponent
 
 # A gain this close to the one before it, for this many steps, starts the momentum.
 _CRAWL, _CRAWLING_STEPS = 0.75, 3
 _WINDOW = 10  # steps over which an accelerated run must have stalled
 _ROUNDING = 1e-14  # as a share of the objective
+_INNER_TOL_SHARE = 0.1  # of the run's tolerance, for the steps inside one update
+
+
+class _Step(NamedTuple):
+    """New parameters, and how well they fit."""
+
+    parameters: Parameters
+    log_likelihood: float
+    objective: float
 
 
 @dataclass
@@ -34,12 +44,6 @@ class _Momentum:
     n_pushes: int = 0  # steps since it last failed
     n_steps: int = 0
 
-    def push(self, statistics: Statistics) -> Statistics:
-        """Return the moments, carried on along their last change."""
-        if self.earlier is None:
-            return statistics
-        return statistics.extrapolated(self.earlier, (self.n_pushes + 1) / (self.n_pushes + 3))
-
 
 class Run:
     """One climb of a model's likelihood on a data source, from one start."""
@@ -48,54 +52,57 @@ class Run:
     parameters: Parameters
     log_likelihood: float
 
+    _momentum: _Momentum | None
+
     def __init__(self, model: Model, source: Source, negligible: float = NEGLIGIBLE) -> None:
         self.source, self.negligible = source, negligible
         self._tracker = source.tracker(model.n_components)
         self.statistics = self._tracker.statistics  # under the current parameters
-        self.covariance: Any = None
+        self._guess: Parameters | None = None  # what the next update starts from
         self.change_model(model)
 
-    def change_model(self, model: Model) -> None:
-        """Go on under another objective, with a new history."""
-        self.model = model
-        self.history: list[float] = []
-        self._start_over()
-
-    def start_from_memberships(self, memberships: Any, covariance: Any = None) -> None:
-        """Start from given memberships, and from a guess at the covariances unless given one."""
+    def start_from_memberships(self, memberships: Any, guess: Parameters | None = None) -> None:
+        """Start from given memberships. Without a guess, parts that iterate seed themselves."""
         self._tracker.assign(memberships)
-        self.statistics = self._tracker.statistics
-        self.covariance = covariance or self.model.structure.seed(self.statistics)
+        self.statistics, self._guess = self._tracker.statistics, guess
 
     def start_from_parameters(self, parameters: Parameters) -> None:
-        """Start from the responsibilities under given parameters."""
-        self._tracker.scan(partial(self.model.mixture, parameters), self.negligible)
+        """Start from the responsibilities under the parameters of this model, or a nested one."""
+        self._scan(parameters)
         self.statistics = self._tracker.statistics
-        self.covariance = self.model.structure.adopt(parameters.covariance)
+        self._guess = self.model.revise(parameters, lambda part, record: part.adopt(record))
+
+    def change_model(self, model: Model) -> None:
+        """Go on under another objective."""
+        self.model = model
+        self.clear_history()
+
+    def clear_history(self) -> None:
+        """Go on as if the run began here."""
+        self.history: list[float] = []
+        self._forget_pace()
 
     def climb(self, n_steps: int, tol: float, on_step: Callable[[], Any] | None = None) -> bool:
         """Iterate up to `n_steps` times; return whether less than `tol` was left to gain."""
+        budget = Budget(self.source.total_weight, tol * _INNER_TOL_SHARE, self.source.workers)
         for _ in range(n_steps):
-            self._step(tol / 10)
+            if self._momentum is None:
+                self._step(budget)
+            else:
+                self._step_with_momentum(self._momentum, budget)
             if on_step is not None:
                 on_step()
             if self._remaining_gain() < tol:
                 return True
         return False
 
-    def jump(self, rounds: int, tol: float, rng: np.random.Generator) -> bool:
-        """Look for better covariances than local steps can reach; return whether there were any.
+    def reseed(self, tol: float) -> bool:
+        """Try a fresh guess; return whether it gains. Only a further step makes it the run's."""
+        return self._leap(lambda part, record: part.reseed(self.statistics, record, tol))
 
-        Only a further step makes them the run's parameters.
-        """
-        if self._has_jumped_in_vain:
-            return False
-        trial = self.covariance.copy()
-        gained = self.model.structure.jump(self.statistics, trial, rounds, tol, rng) > tol
-        if gained:
-            self.covariance = trial
-            self._start_over()
-        return gained
+    def jump(self, rounds: int, tol: float, rng: np.random.Generator) -> bool:
+        """Try leaps to other local optima, in the same way."""
+        return self._leap(lambda part, record: part.jump(self.statistics, record, rounds, tol, rng))
 
     @property
     def objective(self) -> float:
@@ -109,59 +116,84 @@ class Run:
             return True
         return self.model.find_collapse(self.statistics, self.parameters) is not None
 
-    def _start_over(self) -> None:
-        """Forget the gains and the momentum, which say nothing of what follows a jump."""
-        self._gains: deque[float] = deque(maxlen=_WINDOW)
-        self._last = -inf
-        self._momentum: _Momentum | None = None
-        self._has_jumped_in_vain = False
-
-    def _step(self, tol: float) -> None:
-        """Run one iteration, whose inner steps stop at gains below `tol`."""
-        model, source, momentum = self.model, self.source, self._momentum
-        statistics, covariance = self.statistics, self.covariance.copy()
-        if momentum is not None:
-            self.statistics = statistics.copy()  # the pass will overwrite the tracker's
-            statistics = momentum.push(statistics)
-            momentum.n_steps += 1
-            if momentum.n_steps % _WINDOW == 0:
-                covariance = model.structure.follow_ridge(self.statistics, covariance, tol)
-        parameters = model.update(statistics, covariance, source.total_weight, tol, source.workers)
-        log_likelihood = self._tracker.scan(partial(model.mixture, parameters), self.negligible)
-        objective = log_likelihood - model.penalty_of(parameters)
-
-        before = self.history[-1] if self.history else -inf
-        if momentum is not None and momentum.earlier is not None and not objective >= before:
-            momentum.earlier, momentum.n_pushes = None, 0
-        elif objective < before - _ROUNDING * abs(before):
-            # Rounding has spoilt the step, as it can beside a variance's floor.
-            self._tracker.scan(partial(model.mixture, self.parameters), self.negligible)
-            self.statistics, self.covariance = self._tracker.statistics, self.parameters.covariance
-            self._has_jumped_in_vain |= not self._gains
-            self._gains.append(0.0)
-            self._last = before
-        else:
-            if momentum is not None:
-                momentum.earlier, momentum.n_pushes = self.statistics, momentum.n_pushes + 1
-            if objective < before:  # in the last digits only
-                objective, log_likelihood = before, log_likelihood + (before - objective)
-            self.parameters, self.log_likelihood = parameters, log_likelihood
-            self.statistics, self.covariance = self._tracker.statistics, covariance
-            self._gains.append(objective - self._last)
-            self._last = objective
-        self.history.append(self._last)
-        if momentum is None and self._is_crawling():
+    def _step(self, budget: Budget) -> None:
+        self._take(self._try(self.statistics, self._guess, budget))
+        if self._is_crawling():
             self._momentum = _Momentum()
 
+    def _step_with_momentum(self, momentum: _Momentum, budget: Budget) -> None:
+        start, guess = self.statistics.copy(), self._guess  # the pass will overwrite the tracker's
+        momentum.n_steps += 1
+        if guess is not None and momentum.n_steps % _WINDOW == 0:
+            guess = self.model.revise(
+                guess, lambda part, own: part.follow_ridge(start, own, budget.tol)
+            )
+        if momentum.earlier is None:
+            step = self._try(start, guess, budget)
+        else:
+            share = (momentum.n_pushes + 1) / (momentum.n_pushes + 3)
+            step = self._try(start.extrapolated(momentum.earlier, share), guess, budget)
+            if not step.objective >= self.objective:  # it overshot
+                self.statistics, momentum.earlier, momentum.n_pushes = start, None, 0
+                self.history.append(self.objective)
+                return
+        momentum.earlier, momentum.n_pushes = start, momentum.n_pushes + 1
+        self._take(step)
+
+    def _try(self, statistics: Statistics, guess: Parameters | None, budget: Budget) -> _Step:
+        """Run one iteration: the update, and then the pass."""
+        parameters = self.model.update(statistics, guess, budget)
+        log_likelihood = self._scan(parameters)
+        return _Step(parameters, log_likelihood, log_likelihood - self.model.penalty_of(parameters))
+
+    def _scan(self, parameters: Parameters) -> float:
+        return self._tracker.scan(partial(self.model.mixture, parameters), self.negligible)
+
+    def _take(self, step: _Step) -> None:
+        """Move to the step's parameters, unless rounding has spoilt them, as it can on a floor."""
+        before = self.history[-1] if self.history else -inf
+        is_first = not self._gains
+        if step.objective < before - _ROUNDING * abs(before):
+            self._scan(self.parameters)
+            self._has_leapt_in_vain |= is_first
+            self._gains.append(0.0)
+            self.history.append(before)
+        else:
+            lost_digits = before - step.objective if step.objective < before else 0.0
+            self.parameters, self.log_likelihood = (
+                step.parameters,
+                step.log_likelihood + lost_digits,
+            )
+            self._gains.append(inf if is_first else step.objective + lost_digits - before)
+            self.history.append(step.objective + lost_digits)
+        self.statistics, self._guess = self._tracker.statistics, self.parameters
+
+    def _leap(self, leap: Callable[[Part[Any], Any], PerComponent | None]) -> bool:
+        if self._guess is None or self._has_leapt_in_vain:
+            return False
+        guess = self.model.revise(self._guess, leap)
+        if guess is self._guess:
+            return False
+        self._guess = guess
+        self._forget_pace()
+        return True
+
+    def _forget_pace(self) -> None:
+        """Forget the gains and the momentum, which say nothing of what follows a leap."""
+        self._gains: deque[float] = deque(maxlen=_WINDOW)
+        self._momentum = None
+        self._has_leapt_in_vain = False
+
     def _is_crawling(self) -> bool:
-        gains = list(self._gains)[-1 - _CRAWLING_STEPS :]
-        is_steady = all(later > _CRAWL * earlier > 0 for earlier, later in pairwise(gains))
-        return is_steady and len(gains) > _CRAWLING_STEPS
+        if len(self._gains) <= _CRAWLING_STEPS:
+            return False
+        recent = list(self._gains)[-1 - _CRAWLING_STEPS :]
+        return all(later > _CRAWL * earlier > 0 for earlier, later in pairwise(recent))
 
     def _remaining_gain(self) -> float:
         """Estimate the last gain and all that would follow it."""
         gains = self._gains
-        if gains[-1] <= _ROUNDING * abs(self._last):
+        if gains[-1] <= _ROUNDING * abs(self.objective):
             return 0.0
         if self._momentum is not None:
             return sum(gains)

@@ -8,19 +8,15 @@ and σ² V_g is the slopes' posterior covariance.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from .._core import kernels
-from .._data.columns import Columns
 from .._data.source import ArraySource
-from .._model.model import Model
-from .._support.records import Floats, Indices, Parameters, Portable
-
-if TYPE_CHECKING:
-    from .._fitting.fit import Fit
+from .._fitting.fit import Fit
+from .._support.records import Floats, Indices, Portable
+from .prediction import Regressions
 
 _LEAST_FREEDOM = 3.0  # below this, Student's t has no variance
 
@@ -39,22 +35,20 @@ class Laws(Portable):
 
 
 @dataclass(frozen=True)
-class Predictive(Portable):
+class Spreads(Portable):
     """The parts of that distribution that do not depend on the row."""
 
-    columns: Columns
-    model: Model
-    parameters: Parameters
+    fit: Fit
     laws: list[Laws]
 
     @classmethod
-    def of(cls, fit: "Fit") -> "Predictive":
-        """Work them out from a fit's moments."""
-        slopes, means, shrinkage = fit.regression.slopes, fit.parameters.means, fit.model.shrinkage
-        p, independence = slopes.shape[2], 1.0 if shrinkage is None else shrinkage.independence
-        intercepts = means[:, p:] - np.matvec(slopes, means[:, :p])
+    def of(cls, regressions: Regressions) -> "Spreads":
+        """Work them out from a fit's statistics."""
+        fit, shrinkage = regressions.fit, regressions.part.shrinkage
+        slopes, intercepts = regressions.record.slopes, regressions.intercepts
+        independence = 1.0 if shrinkage is None else shrinkage.independence
         weights = np.maximum(fit.statistics.counts, 1e-8)
-        scales, freedoms = _noise_scales(fit, weights, independence)
+        scales, freedoms = _noise_scales(regressions, weights, independence)
         laws = [
             Laws(
                 responses,
@@ -65,81 +59,80 @@ class Predictive(Portable):
                 sizes=weights * independence,
                 roots=_lower_triangular(roots) / np.sqrt(independence),
             )
-            for responses, roots in _slope_roots(fit, weights)
+            for responses, roots in _slope_roots(regressions, weights)
         ]
-        return cls(fit.columns, fit.model, fit.parameters, laws)
+        return cls(fit, laws)
 
     def standard_deviations(self, source: ArraySource) -> Floats:
         """Return the standard deviation of each row's responses, (n, M)."""
-        return self._spread(source, tail=0)[:, 0]
+        return self.fit.columns.response_deviations(self._spread(source, tail=None)[:, 0])
 
     def interval(self, source: ArraySource, level: float) -> Floats:
         """Return both ends of the central interval of each row's responses, (n, 2, M)."""
-        ends = self._spread(source, min((1 - level) / 2, 0.5 - 1e-12))
-        ends += self.columns.centre[self.columns.n_predictors :]
-        return ends
-
-    @cached_property
-    def _mixture(self) -> "kernels.Mixture":
-        return self.model.mixture(self.parameters, with_responses=False)
+        return self.fit.columns.responses(self._spread(source, min((1 - level) / 2, 0.5 - 1e-12)))
 
     @cached_property
     def _leverages(self) -> list["kernels.Density"]:
-        means = self.parameters.means
+        means = self.fit.parameters.means
         return [kernels.FullDensity(means, laws.roots, np.zeros(len(means))) for laws in self.laws]
 
-    def _spread(self, source: ArraySource, tail: float) -> Floats:
+    def _spread(self, source: ArraySource, tail: float | None) -> Floats:
         """Replace each t with the Gaussian that has the same interval, or else variance."""
         parts = []
         for laws, leverages in zip(self.laws, self._leverages, strict=True):
             nu = laws.freedoms
-            inflation = stdtrit(nu, tail) / ndtri(tail) if tail else np.sqrt(nu / (nu - 2))
+            inflation = np.sqrt(nu / (nu - 2)) if tail is None else stdtrit(nu, tail) / ndtri(tail)
             gaussians = replace(laws, scales=laws.scales * inflation)
-            out = np.empty((source.n_rows, 2 if tail else 1, len(laws.responses)))
+            out = np.empty((source.n_rows, 1 if tail is None else 2, len(laws.responses)))
             source.for_each_chunk(
                 partial(
-                    kernels.predict_spread, leverages=leverages, laws=gaussians, tail=tail, out=out
+                    kernels.predict_spread,
+                    leverages=leverages,
+                    laws=gaussians,
+                    tail=tail or 0,
+                    out=out,
                 ),
-                self._mixture,
+                self.fit.mixture(source),
             )
             parts.append(out)
         order = np.concatenate([laws.responses for laws in self.laws]).argsort()
-        out = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2).take(order, axis=2)
-        out *= self.columns.response_scales
-        return out
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2).take(order, axis=2)
 
 
-def _noise_scales(fit: "Fit", weights: Floats, independence: float) -> tuple[Floats, Floats]:
+def _noise_scales(
+    regressions: Regressions, weights: Floats, independence: float
+) -> tuple[Floats, Floats]:
     """Return √(RSS / ν) and ν, both (G, M)."""
-    shrinkage, departures = fit.model.shrinkage, fit.regression.slopes
+    shrinkage, departures = regressions.part.shrinkage, regressions.record.slopes
     if shrinkage is not None and shrinkage.target is not None:
         departures = departures - shrinkage.target.slopes
-    squares = weights[:, None] * fit.regression.noise.diagonal(axis1=1, axis2=2)
-    penalised = fit.model.penalties * (departures**2).sum(axis=2)
-    freedoms = weights[:, None] * independence - 1 - fit.slope_freedoms
-    if fit.model.shared_noise:
+    squares = weights[:, None] * regressions.record.noise.diagonal(axis1=1, axis2=2)
+    penalised = regressions.part.penalties(len(weights)) * (departures**2).sum(axis=2)
+    freedoms = weights[:, None] * independence - 1 - regressions.part.freedoms
+    if regressions.part.shared_noise:
         for values in (squares, penalised, freedoms):
             values[:] = values.sum(axis=0)
     squares = np.maximum(squares - penalised, 1e-3 * squares) * independence
     return np.sqrt(squares / np.maximum(freedoms, 1)), np.maximum(freedoms, _LEAST_FREEDOM)
 
 
-def _slope_roots(fit: "Fit", weights: Floats) -> Iterator[tuple[Indices, Floats]]:
+def _slope_roots(regressions: Regressions, weights: Floats) -> Iterator[tuple[Indices, Floats]]:
     """Yield responses, and R with R' R = V = A + λ² A P A for them.
 
     A = (n S + λ I)⁻¹ is the component's own part, and P the same for the target that it borrows.
     """
-    (_, M, p), shrinkage = fit.regression.slopes.shape, fit.model.shrinkage
+    (_, M, p), shrinkage = regressions.record.slopes.shape, regressions.part.shrinkage
     tiers = np.zeros(M, np.intp) if shrinkage is None else shrinkage.tiers
+    statistics = regressions.fit.statistics
     target = None if shrinkage is None else shrinkage.target
     for tier in np.unique(tiers):
         responses = np.flatnonzero(tiers == tier)
-        penalties = fit.model.penalties[:, responses[0]]
-        own = _inverse_roots(weights, fit.statistics.covariances[:, :p, :p], penalties)
+        penalties = regressions.part.penalties(len(weights))[:, responses[0]]
+        own = _inverse_roots(weights, statistics.covariances[:, :p, :p], penalties)
         if target is None:
             yield responses, own
             continue
-        shared, borrowed = target.scatter(fit.statistics), penalties[:, None, None] * (own.mT @ own)
+        shared, borrowed = target.scatter(statistics), penalties[:, None, None] * (own.mT @ own)
         for penalty in np.unique(target.penalties[responses]):
             root = _inverse_roots(shared.counts, shared.covariances[:, :p, :p], penalty[None])
             alike = responses[target.penalties[responses] == penalty]

@@ -1,11 +1,20 @@
-"""Drawing rows from a cluster-weighted model."""
+"""Drawing rows from a mixture."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._model.gaussian import draw_gaussian
 from .._support.records import Floats, Indices
+
+
+class Sample(NamedTuple):
+    """Rows, and the components that they came from."""
+
+    X: Floats
+    Y: Floats  # with no columns, if the model has no responses
+    components: Indices
 
 
 def draw_rows(
@@ -13,37 +22,18 @@ def draw_rows(
     draw_deviations: Callable[[int, int], Floats],
     n_samples: int,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats, Indices]:
-    """Return X, Y and the components, from an object with an estimator's fitted attributes.
+) -> Sample:
+    """Draw from an object with an estimator's fitted attributes.
 
     ``draw_deviations(g, size)`` returns x − μ for that many rows of component g.
     """
-    G, M, p = model.coef_.shape
+    (G, p), M = model.means_.shape, model.intercept_.shape[1] if hasattr(model, "coef_") else 0
     components = rng.choice(G, n_samples, p=model.weights_).astype(np.intp)
     X, Y = np.empty((n_samples, p)), np.empty((n_samples, M))
     for g in range(G):
         rows = np.flatnonzero(components == g)
         X[rows] = x = model.means_[g] + draw_deviations(g, len(rows))
-        noise = draw_gaussian(model.noise_covariances_[g], len(rows), rng)
-        Y[rows] = model.intercept_[g] + x @ model.coef_[g].T + noise
-    return X, Y, components
-
-
-def draw_gaussian(covariance: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Return centred Gaussian rows; the columns' units may differ by any factor."""
-    sds = np.sqrt(covariance.diagonal())
-    units = np.where(sds > 0, sds, 1)
-    correlation = covariance / units / units[:, None]
-    return rng.multivariate_normal(np.zeros(len(sds)), correlation, size, method="eigh") * sds
-
-
-def draw_from_factors(
-    loadings: Floats,
-    uniquenesses: Floats,
-    correlations: Floats,
-    size: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """Return centred rows with covariance Λ Φ Λ' + Ψ."""
-    unique = rng.standard_normal((size, len(uniquenesses))) * np.sqrt(uniquenesses)
-    return unique + draw_gaussian(correlations, size, rng) @ loadings.T
+        if M > 0:
+            noise = draw_gaussian(model.noise_covariances_[g], len(rows), rng)
+            Y[rows] = model.intercept_[g] + x @ model.coef_[g].T + noise
+    return Sample(X, Y, components)

@@ -1,32 +1,30 @@
-"""A fit as the named arrays and plain values of a model file, and back.
+"""A result as the named arrays and plain values of a model file, and back.
 
 The names are the file format (``docs/files.md``). They stay as they are when the records change.
+Each part of the model writes and reads its own.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .._data.columns import Columns
 from .._data.statistics import Statistics
-from .._fitting.fit import Assignment, Fit
-from .._model.model import Model
-from .._model.responses.shrinkage import Shrinkage, Target
-from .._support.archive import POSITIVE, Archive, entry
-from .._support.records import Parameters, Regression
+from .._fitting.assessment import Assessment
+from .._fitting.fit import Fit
+from .._model.model import Model, Parameters
+from .._support.archive import POSITIVE, Archive, Contents, entry
+from .result import Result
 
 
-def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return a fit's part of the header, and its arrays."""
-    columns, parameters, shrinkage = fit.columns, fit.parameters, fit.model.shrinkage
-    assert fit.assignment is not None
+def write_result(result: Result) -> Contents:
+    """Return all that a file holds of a result."""
+    fit, assessment = result.fit, result.assessment
+    columns, parameters = fit.columns, fit.parameters
     header = {
         "n_parameters": fit.n_parameters,
         "converged": bool(fit.converged),
         "collapsed": bool(fit.collapsed),
-        "shrinkage": "none",
         "column_labels": columns.predictor_names,
     }
     arrays = {
@@ -42,76 +40,72 @@ def describe_fit(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "moments/weights": fit.statistics.counts,
         "moments/means": fit.statistics.means,
         "moments/covariances": fit.statistics.covariances,
-        "fit/slope_freedoms": fit.slope_freedoms,
         "fit/log_likelihood": fit.log_likelihood,
         "fit/history": fit.history,
-        "assignment/sizes": fit.assignment.sizes,
-        "assignment/certainties": np.nan_to_num(fit.assignment.certainties),
-        "assignment/log_certainty": fit.assignment.log_certainty,
-        **fit.model.structure.to_arrays(parameters.covariance),
+        "assignment/sizes": assessment.sizes,
+        "assignment/certainties": np.nan_to_num(assessment.certainties),
+        "assignment/log_certainty": assessment.log_certainty,
     }
-    if (regression := parameters.regression) is not None:
-        arrays |= {
-            "regression/slopes": regression.slopes,
-            "regression/noise": regression.noise,
-            "regression/whiteners": regression.whiteners,
-            "regression/log_determinants": regression.log_determinants,
-            "regression/ranks": regression.ranks,
-            "regression/n_floored": regression.n_floored,
-        }
-    if shrinkage is not None:
-        header["shrinkage"] = "zero"
-        arrays["shrinkage/penalties"] = shrinkage.penalties
-        arrays["shrinkage/tiers"] = shrinkage.tiers
-        arrays["shrinkage/independence"] = float(shrinkage.independence)
-        if (target := shrinkage.target) is not None:
-            header["shrinkage"] = "pooled" if target.has_one_intercept else "shared"
-            arrays["shrinkage/target"] = target.slopes
-            arrays["shrinkage/target_penalties"] = target.penalties
-    return header, arrays
+    contents = Contents(header, arrays)
+    for part in fit.model.parts:
+        contents |= part.write(parameters.of(part))
+    names = {"features": result.predictor_names, "targets": result.response_names}
+    return contents.under("fit") | Contents(names | {"y_is_1d": result.y_is_1d})
 
 
-def read_fit(archive: Archive, build_model: Callable[[Columns], Model], has_y: bool) -> Fit:
-    """Return the stored fit of the model that an estimator builds."""
+def read_result(archive: Archive, build_model: Callable[[Columns], Model], has_y: bool) -> Result:
+    """Return the stored result of the model that an estimator builds."""
+    fit = _read_fit(archive, build_model, has_y)
+    G, M = fit.model.n_components, fit.columns.n_responses
+    y_is_1d = has_y and entry(archive.header, "y_is_1d", bool)
+    if y_is_1d and M != 1:
+        raise ValueError("'y_is_1d' in its header contradicts the number of responses.")
+    sizes = archive.floats("assignment/sizes", G, least=0)
+    certainties = archive.floats("assignment/certainties", G, least=0)
+    assessment = Assessment(
+        log_likelihood=fit.log_likelihood,
+        sizes=sizes,
+        certainties=np.where(sizes > 0, certainties, np.nan),
+        log_certainty=float(archive.floats("assignment/log_certainty")),
+    )
+    features = _read_names(archive.header, "features", fit.columns.n_features)
+    return Result(fit, assessment, features, _read_names(archive.header, "targets", M), y_is_1d)
+
+
+def _read_names(header: object, key: str, count: int) -> list[str] | None:
+    """Return a list of names from the header, or None."""
+    names = entry(header, key, list, type(None))
+    if names is not None and (len(names) != count or not all(isinstance(n, str) for n in names)):
+        raise ValueError(f"{key!r} in its header is not a list of {count} names.")
+    return names
+
+
+def _read_fit(archive: Archive, build_model: Callable[[Columns], Model], has_y: bool) -> Fit:
     header, columns = entry(archive.header, "fit", dict), _read_columns(archive, has_y)
     model = build_model(columns)
-    G, p, d = model.n_components, columns.n_predictors, len(columns.scale)
+    G, d = model.n_components, columns.n_columns
     proportions = archive.floats("mixture/proportions", G, least=0)
     if abs(proportions.sum() - 1) > 1e-6:
         raise ValueError("its array 'mixture/proportions' does not sum to 1.")
-    structure, covariance = model.structure.from_arrays(archive, G)
-    shrinkage = _read_shrinkage(archive, entry(header, "shrinkage", str), G, d - p, p)
+    fitted = [part.read(archive, G) for part in model.parts]
     return Fit(
         columns=columns,
-        model=replace(model, structure=structure, shrinkage=shrinkage),
+        model=Model(G, tuple(part for part, _ in fitted)),
         parameters=Parameters(
             proportions=proportions,
             means=archive.floats("mixture/means", G, d),
-            covariance=covariance,
-            regression=_read_regression(archive, G, d - p, p) if has_y else None,
+            records={part.name: record for part, record in fitted},
         ),
         statistics=Statistics(
             counts=archive.floats("moments/weights", G),
             means=archive.floats("moments/means", G, d),
             covariances=archive.floats("moments/covariances", G, d, d),
         ),
-        slope_freedoms=archive.floats("fit/slope_freedoms", G, d - p),
         log_likelihood=float(archive.floats("fit/log_likelihood")),
         history=archive.floats("fit/history", None),
         n_parameters=entry(header, "n_parameters", int, float),
         converged=entry(header, "converged", bool),
         collapsed=entry(header, "collapsed", bool),
-        assignment=_read_assignment(archive, G),
-    )
-
-
-def _read_assignment(archive: Archive, G: int) -> Assignment:
-    sizes = archive.floats("assignment/sizes", G, least=0)
-    certainties = archive.floats("assignment/certainties", G, least=0)
-    return Assignment(
-        sizes=sizes,
-        certainties=np.where(sizes > 0, certainties, np.nan),
-        log_certainty=float(archive.floats("assignment/log_certainty")),
     )
 
 
@@ -133,38 +127,5 @@ def _read_columns(archive: Archive, has_y: bool) -> Columns:
         centre=centre,
         scale=archive.floats("columns/scale", d, least=POSITIVE),
         floors=archive.floats("columns/floors", d, least=POSITIVE),
-        predictor_names=entry(archive.header["fit"], "column_labels", list, type(None)),
+        predictor_names=_read_names(archive.header["fit"], "column_labels", n_features),
     )
-
-
-def _read_regression(archive: Archive, G: int, M: int, p: int) -> Regression:
-    return Regression(
-        slopes=archive.floats("regression/slopes", G, M, p),
-        noise=archive.floats("regression/noise", G, M, M),
-        whiteners=archive.floats("regression/whiteners", G, M, M),
-        log_determinants=archive.floats("regression/log_determinants", G),
-        ranks=archive.indices("regression/ranks", G, within=range(p + 1)),
-        n_floored=archive.indices("regression/n_floored", G, within=range(M + 1)),
-    )
-
-
-def _read_shrinkage(archive: Archive, toward: str, G: int, M: int, p: int) -> Shrinkage | None:
-    if toward == "none":
-        return None
-    if toward not in ("zero", "shared", "pooled"):
-        raise ValueError(f"it has an unknown kind of shrinkage, {toward!r}.")
-    if archive.version == 1:  # all the responses had one penalty
-        penalties = archive.floats("shrinkage/penalties", G, least=0)[None]
-        tiers = np.zeros(M, np.intp)
-    else:
-        penalties = archive.floats("shrinkage/penalties", None, G, least=0)
-        tiers = archive.indices("shrinkage/tiers", M, within=range(len(penalties)))
-    target = None
-    if toward != "zero":
-        target = Target(
-            slopes=archive.floats("shrinkage/target", M, p),
-            penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
-            has_one_intercept=toward == "pooled",
-        )
-    independence = float(archive.floats("shrinkage/independence", least=POSITIVE))
-    return Shrinkage(penalties, tiers, target, independence)

@@ -1,15 +1,11 @@
 """Warnings about a fit that should not be trusted as it stands."""
 
-import warnings
-
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._data.rows import Data
-from .._fitting.fit import Fit
-from .._fitting.stages import Settings
+from .._fitting.settings import Settings
 from .._model.collapse import Cause
-from .attributes import column_names
+from .result import Result
 
 _COLLAPSES = {
     Cause.FEW_ROWS: "has too few distinct rows. {verdict} Use fewer components.",
@@ -23,6 +19,7 @@ _COLLAPSES = {
     ),
 }
 _CLEAR_CORRELATION = 0.1
+_MARGIN = 10  # in BIC; it keeps the best of many partitions from passing by chance
 
 
 class CollapseWarning(ConvergenceWarning):
@@ -37,47 +34,50 @@ class GridEdgeWarning(UserWarning):
     """A search's winner has the largest number of components or factors that was tried."""
 
 
-def warn_about(fit: Fit, rows: Data, settings: Settings, suggest_correlated: bool = True) -> None:
-    """Warn the caller of ``fit`` about a published fit's collapse, convergence or correlations."""
-    if suggest_correlated and (note := correlation_note(fit)):
-        warnings.warn(note, CorrelatedFactorsWarning, stacklevel=3)
-    if fit.collapsed:
-        predictors = column_names(rows.predictor_names, "x", rows.X.shape[1])
-        responses = column_names(rows.response_names, "y", len(fit.columns.noise_floors))
-        warnings.warn(collapse_note(fit, predictors, responses), CollapseWarning, stacklevel=3)
-    if not fit.converged and settings.tol > 0:
+def find_warnings(
+    result: Result, settings: Settings, has_clusters: bool, suggest_correlated: bool = True
+) -> list[Warning]:
+    """Return those that a fit calls for. Only an estimator with clusters has the means to act."""
+    found: list[Warning] = []
+    if suggest_correlated and (note := correlation_note(result, has_clusters)):
+        found.append(CorrelatedFactorsWarning(note))
+    if result.fit.collapsed:
+        found.append(CollapseWarning(collapse_note(result)))
+    if not result.fit.converged and settings.tol > 0:
         message = (
             f"The fit had not converged after max_iter={settings.max_iter} iterations. "
             "Raise max_iter or tol."
-            if fit.is_cluster_weighted
+            if has_clusters
             else f"The fit had not converged after {settings.max_iter} iterations."
         )
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        found.append(ConvergenceWarning(message))
+    return found
 
 
-def collapse_note(fit: Fit, predictors: list[str], responses: list[str]) -> str:
+def collapse_note(result: Result) -> str:
     """Say which cluster has collapsed, and in which column."""
+    fit, predictors = result.fit, result.predictor_labels
     opening, verdict = (
         "Every start ended with a collapsed component",
         "Its likelihood means little.",
     )
     if (collapse := fit.model.find_collapse(fit.statistics, fit.parameters)) is None:
         return f"{opening}. {verdict} Use fewer components."
-    names = [predictors[j] for j in fit.columns.kept] + responses
+    names = [predictors[j] for j in fit.columns.kept] + result.response_labels
     column = None if collapse.column is None else repr(names[collapse.column])
     account = _COLLAPSES[collapse.cause].format(column=column, verdict=verdict)
     return f"{opening}: cluster {collapse.component} {account}"
 
 
-def correlation_note(fit: Fit) -> str | None:
+def correlation_note(result: Result, has_clusters: bool) -> str | None:
     """Say that the scores of independent factors correlate, if so, and what to do about it."""
-    if not (correlation := _omitted_correlation(fit)):
+    if not (correlation := _omitted_correlation(result)):
         return None
     finding = (
         "The model takes its factors to be independent, but their scores correlate by up to "
         f"{correlation:.2f}"
     )
-    if not fit.is_cluster_weighted:
+    if not has_clusters:
         return f"{finding}. Use correlated=True."
     return (
         f"{finding} within a cluster. Extra clusters may then only absorb that correlation. "
@@ -85,20 +85,19 @@ def correlation_note(fit: Fit) -> str | None:
     )
 
 
-def _omitted_correlation(fit: Fit) -> float:
+def _omitted_correlation(result: Result) -> float:
     """Return the largest correlation of independent factors' scores, if it is clear, or else 0.
 
     It is clear if BIC would pay for a component's correlations with what they gain.
     """
-    if fit.collapsed:
+    statistics, factors = result.fit.statistics, result.factors
+    if factors is None or result.fit.collapsed:
         return 0.0
-    statistics = fit.statistics
-    omitted = fit.model.structure.omitted_correlations(statistics, fit.parameters.covariance)
+    omitted = factors.part.omitted_correlations(statistics, factors.record)
     if omitted is None:
         return 0.0
     Q, correlations = omitted.shape[1], np.abs(np.triu(omitted, 1))
     gains = -statistics.counts * np.log1p(-(np.minimum(correlations, 0.999) ** 2)).sum(axis=(1, 2))
-    # The margin keeps the best of many partitions from passing by chance.
-    clear = gains > Q * (Q - 1) / 2 * np.log(statistics.counts.sum()) + 10
+    clear = gains > Q * (Q - 1) / 2 * np.log(statistics.counts.sum()) + _MARGIN
     largest = float(correlations[clear].max(initial=0))
     return largest if largest > _CLEAR_CORRELATION else 0.0

@@ -6,6 +6,7 @@ import os
 import secrets
 import zipfile
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +22,21 @@ POSITIVE = float(np.finfo(float).smallest_subnormal)  # as the least value allow
 _HEADER = "header.json"
 
 Shape = tuple[int | None, ...]  # None is any length
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Some of a file's plain values and arrays, by name."""
+
+    header: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Any] = field(default_factory=dict)
+
+    def __or__(self, other: "Contents") -> "Contents":
+        return Contents(self.header | other.header, self.arrays | other.arrays)
+
+    def under(self, key: str) -> "Contents":
+        """Return the same, with the plain values as one entry of the header."""
+        return Contents({key: self.header}, self.arrays)
 
 
 def write_archive(

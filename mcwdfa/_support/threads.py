@@ -12,7 +12,6 @@ from typing import Any, Self, TypeVar
 import joblib
 
 from .blas import limit_helper_thread
-from .blas import single_threaded_blas as single_threaded_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,7 +9,6 @@ from matplotlib.patches import Rectangle
 
 from .._data.columns import VARIANCE_FLOOR
 from .._model.alignment import number_alike
-from .._results import attributes as derived
 from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
@@ -31,7 +30,7 @@ def correlations(
 
     Parameters
     ----------
-    model : MCWDFA, DisjointFactorAnalysis or ModelSearch
+    model : MCWDFA, DisjointMixture, DisjointFactorAnalysis or ModelSearch
         A fitted model.
     component : int, optional
         The one cluster to draw. By default each has a panel.
@@ -44,10 +43,10 @@ def correlations(
         The figure drawn on.
     """
     estimator = models.fitted(model, "correlations", "partition_")
-    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
+    titles, names = models.cluster_titles(estimator, component), estimator._result.predictor_labels
     partitions, loadings = (
         models.partitions(estimator),
-        derived.standardised_factors(estimator._fit)[0],
+        models.factors(estimator).standardised_loadings,
     )
     p = len(models.varying(estimator))
     crowded = len(titles) > 1 and p > _MOST_NAMES_SIDE_BY_SIDE
@@ -71,7 +70,7 @@ def _observed_correlations(model: Any, component: int, predictors: Indices) -> F
     covariance = model._fit.statistics.covariances[component][np.ix_(origins, origins)]
     variances = covariance.diagonal()
     deviations = np.sqrt(np.where(variances > VARIANCE_FLOOR, variances, np.nan))
-    deviations *= np.sign(columns.gains[predictors])  # a repeat may be its original's negative
+    deviations *= columns.correlations(np.ones(columns.n_predictors))[predictors]  # of repeats
     return covariance / np.outer(deviations, deviations)
 
 
@@ -97,7 +96,7 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : MCWDFA or ModelSearch
+    model : MCWDFA, DisjointMixture or ModelSearch
         A fitted model.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
@@ -108,9 +107,9 @@ def regrouping(model: Estimator, ax: Axes | None = None) -> Axes:
         The axes drawn on.
     """
     estimator = models.fitted(model, "regrouping", "partition_", "weights_")
-    varying, names = models.varying(estimator), derived.predictor_names(estimator)
+    varying, names = models.varying(estimator), estimator._result.predictor_labels
     partitions = estimator.partition_[:, varying]
-    structure, record = estimator._fit.model.structure, estimator._fit.parameters.covariance
+    structure, record = estimator._fit.model.predictors, models.factors(estimator).record
     # This changes nothing, unless the model comes from a file of format 1.
     numbers = number_alike(structure.standardised_loadings(record), structure.fixed)
     matched = np.take_along_axis(numbers, partitions, axis=1)

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from .._results import attributes as derived
 from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
@@ -23,7 +22,7 @@ def loadings(model: Estimator, *, component: int | None = None, ax: Axes | None 
 
     Parameters
     ----------
-    model : MCWDFA, CWFA, DisjointFactorAnalysis or ModelSearch
+    model : MCWDFA, CWFA, DisjointMixture, DisjointFactorAnalysis or ModelSearch
         A fitted model.
     component : int, optional
         The one cluster to draw. By default each has a panel.
@@ -36,8 +35,8 @@ def loadings(model: Estimator, *, component: int | None = None, ax: Axes | None 
         The figure drawn on.
     """
     estimator = models.fitted(model, "loadings", "loadings_")
-    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
-    values, order = derived.standardised_factors(estimator._fit)[0], models.varying(estimator)
+    titles, names = models.cluster_titles(estimator, component), estimator._result.predictor_labels
+    values, order = models.factors(estimator).standardised_loadings, models.varying(estimator)
     disjoint = hasattr(estimator, "partition_")
 
     width = 3 if disjoint else max(2, 0.3 * values.shape[2])
@@ -104,11 +103,14 @@ def factor_effects(
         The figure drawn on.
     """
     estimator = models.fitted(model, "factor_effects", "loadings_", "coef_")
-    titles, names = models.cluster_titles(estimator, component), derived.predictor_names(estimator)
-    responses, effects = derived.response_names(estimator), derived.factor_effects(estimator._fit)
+    titles, names = models.cluster_titles(estimator, component), estimator._result.predictor_labels
+    responses, effects = (
+        estimator._result.response_labels,
+        models.factors(estimator).effects(estimator._result.regressions),
+    )
     _, Q, M = effects.shape
     limit = float(np.abs(effects).max()) or 1.0
-    standardised = derived.standardised_factors(estimator._fit)[0]
+    standardised = models.factors(estimator).standardised_loadings
 
     size = (
         canvas.name_width(names) + 1.1 + max(1.5, min(0.5 * M, 10)),

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._data.validation import check_integer
-from .._estimators.cluster_weighted import ClusterWeightedModel
-from .._estimators.dfa import DisjointFactorAnalysis
-from .._estimators.search import ModelSearch
-from .._results.attributes import fitted_estimator
+from .._estimators import base
+from .._estimators.search import ModelSearch, fitted_estimator
+from .._results.factors import FittedFactors
 from .._support.records import Floats, Indices
 
-Estimator = ClusterWeightedModel | DisjointFactorAnalysis | ModelSearch
+Estimator = base.Estimator | ModelSearch
 
 _MEANINGS = {
     "coef_": "responses",
@@ -51,6 +50,11 @@ def cluster_titles(model: Any, component: int | None) -> dict[int, str]:
 def percent(share: float) -> str:
     """Return a share as text, in which a small cluster does not look empty."""
     return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def factors(model: Any) -> FittedFactors:
+    """Return the factors of an estimator that has loadings."""
+    return model._result.factors
 
 
 def varying(model: Any) -> Indices:

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from .._data import validation as check
 from .._data.reading import check_rows
-from .._results import attributes as derived
 from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
@@ -38,7 +37,7 @@ def clusters(
 
     Parameters
     ----------
-    model : MCWDFA, CWFA, CWM or ModelSearch
+    model : MCWDFA, CWFA, CWM, DisjointMixture or ModelSearch
         A fitted model.
     X : array-like of shape (n, p)
         Predictors.
@@ -117,7 +116,7 @@ def predictions(
     """
     estimator = models.fitted(model, "predictions", "coef_")
     check.refuse_dask(X, "plot.predictions")
-    names = derived.response_names(estimator)
+    names = estimator._result.response_labels
     chosen = _choose_responses(response, names)
     labels = estimator.predict_cluster(X, check.require_y(estimator, y))
     shown = _sample(len(labels), max_points)

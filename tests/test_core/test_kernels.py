@@ -109,7 +109,9 @@ def test_moments_stay_exact_from_pass_to_pass(shape, layout, remember):
     tracker.assign(memberships)
     assert_moments_are(tracker.statistics, points, memberships * weights[:, None])
     for y in (None, Y):
-        tracker.scan(partial(fit.model.mixture, fit.parameters, y is not None))
+        tracker.scan(
+            partial(fit.model.mixture, fit.parameters, X.shape[1] if y is None else np.inf)
+        )
         shares = reference.responsibilities(model, X, y) * weights[:, None]
         assert_moments_are(tracker.statistics, points, shares)
 

@@ -187,11 +187,11 @@ def test_a_fit_outlives_one_of_its_workers(data, client, monkeypatch):
     expected = MCWDFA(3, 3).fit(X, Y, start=start)
     victim, steps, step = next(iter(client.run(os.getpid).values())), [], _aecm.Run._step
 
-    def step_and_kill(run, tol):
+    def step_and_kill(run, budget):
         steps.append(1)
         if len(steps) == 4:
             os.kill(victim, signal.SIGKILL)
-        step(run, tol)
+        step(run, budget)
 
     monkeypatch.setattr(_aecm.Run, "_step", step_and_kill)
     with dask.config.set(scheduler=client):

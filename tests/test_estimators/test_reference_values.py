@@ -79,10 +79,10 @@ def test_crime_predictors_against_300_random_starts(crime, Q):
         model.loadings_ @ model.loadings_.T + np.diag(model.uniquenesses_), S
     )
     for _ in range(300):
-        blocks = fit.model.structure.seed(fit.statistics)
+        blocks = fit.model.predictors.seed(fit.statistics)
         blocks.partition[0] = rng.permutation(102) % Q
-        fit.model.structure.refine(fit.statistics, blocks, effort=1e9, tol=1e-4)
-        (loadings,), (uniquenesses,) = fit.model.structure.factors(blocks)
+        fit.model.predictors.refine(fit.statistics, blocks, n_rows=1e9, tol=1e-4)
+        (loadings,), (uniquenesses,) = fit.model.predictors.factors(blocks)
         assert (
             found < reference.discrepancy(loadings @ loadings.T + np.diag(uniquenesses), S) + 1e-6
         )

@@ -79,9 +79,9 @@ def test_the_true_constraints_win(code):
 
 
 def test_equivalent_cells_are_fitted_once(planted, monkeypatch):
-    fitted, fit_one = [], _family._Family.fit_one
+    fitted, fit_one = [], _family._Family._fit_one
     monkeypatch.setattr(
-        _family._Family, "fit_one", lambda *arguments: fitted.append(1) or fit_one(*arguments)
+        _family._Family, "_fit_one", lambda *arguments: fitted.append(1) or fit_one(*arguments)
     )
     search = ModelSearch(MCWDFA(), n_components=1, n_factors=1).fit(*planted[:2])
     assert len(search.results_["bic"]) == 64

@@ -8,9 +8,10 @@ from sklearn.metrics import adjusted_rand_score
 from mcwdfa import CWM, MCWDFA, ModelSearch
 from mcwdfa._data.rows import Rows
 from mcwdfa._fitting.assessment import criteria
+from mcwdfa._fitting.preparation import prepare
 from mcwdfa._fitting.selection import grid as _grid
-from mcwdfa._fitting.selection.family import Problem, Solution
-from mcwdfa._fitting.stages import fit_model, prepare
+from mcwdfa._fitting.selection.family import Problem, RatedFit
+from mcwdfa._fitting.stages import fit_model
 from mcwdfa.datasets import make_mcwdfa
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcwdfa.GridEdgeWarning")
@@ -39,7 +40,7 @@ def whole_searches(monkeypatch):
     def record(model, source, *arguments):
         fit = fit_model(model, source, *arguments)
         bic = np.inf if fit.collapsed else criteria(fit, source)["bic"]
-        made.append(((model.n_components, model.structure.n_factors, model.restrictions()), bic))
+        made.append(((model.n_components, model.factors.n_factors, model.restrictions), bic))
         return fit
 
     monkeypatch.setattr(_grid, "fit_model", record)
@@ -55,7 +56,7 @@ def test_a_sound_hint_rescues_a_collapsed_scout():
         repeats = (np.arange(400) < 12).astype(np.intp)
         model = estimator._build_model(source.columns)
         scout, hint = (
-            Solution.of(fit_model(model, source, settings, rng, start), source)
+            RatedFit.of(fit_model(model, source, settings, rng, start), source)
             for start in (repeats, truth.labels_)
         )
         assert scout.collapsed

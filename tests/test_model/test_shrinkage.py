@@ -132,7 +132,7 @@ def tiered():
     Y[:, 1:] += 0.5 * X @ np.random.default_rng(5).normal(size=(4, 2))
     X, Y = ((each - each.mean(axis=0)) / each.std(axis=0) for each in (X, Y))
     model = MCWDFA(2, 4).fit(X, Y, labels=labels)
-    assert model._fit.model.shrinkage.tiers.tolist() == [1, 0, 0]
+    assert model._fit.model.responses.shrinkage.tiers.tolist() == [1, 0, 0]
     return X, Y, labels, model
 
 
@@ -159,7 +159,7 @@ def test_the_target_is_the_best_ridge_with_an_intercept_for_each_cluster():
     X, y = X / X.std(axis=0), Y[:, 0] / Y.std()
     model = MCWDFA(2).fit(X, y, labels=truth.labels_)
     target, Zs, ys = (
-        model._fit.model.shrinkage.target,
+        model._fit.model.responses.shrinkage.target,
         *(contrasts(v, truth.labels_) for v in (X, y)),
     )
     Z, y = np.vstack(Zs), np.concatenate(ys)
@@ -174,7 +174,7 @@ def test_the_target_is_the_best_ridge_with_an_intercept_for_each_cluster():
 
 def test_a_later_tiers_penalty_is_the_best_given_the_earlier_responses(tiered):
     X, Y, labels, model = tiered
-    left = contrasts(Y - X @ model._fit.model.shrinkage.target.slopes.T, labels)
+    left = contrasts(Y - X @ model._fit.model.responses.shrinkage.target.slopes.T, labels)
     for Z, R, penalty in zip(contrasts(X, labels), left, model.response_alphas_[:, 0], strict=True):
         assert_maximises(partial(evidence, Z, R[:, 0], given=R[:, 1:]), penalty)
 
@@ -182,7 +182,7 @@ def test_a_later_tiers_penalty_is_the_best_given_the_earlier_responses(tiered):
 def test_tiers_maximise_the_penalised_likelihood(tiered):
     X, Y, labels, model = tiered
     order, lower, total_penalty = [1, 2, 0], np.tril_indices(3), 0
-    target = model._fit.model.shrinkage.target.slopes[order]
+    target = model._fit.model.responses.shrinkage.target.slopes[order]
     for g, (Z, R) in enumerate(
         zip(contrasts(X, labels), contrasts(Y[:, order], labels), strict=True)
     ):
@@ -220,8 +220,8 @@ def test_degrees_of_freedom_are_the_trace_of_the_hat_matrix(p):
     def hat(Z, penalty):
         return Z @ np.linalg.solve(Z.T @ Z + penalty * np.eye(p), Z.T)
 
-    for m, shared_penalty in enumerate(model._fit.model.shrinkage.target.penalties):
+    for m, shared_penalty in enumerate(model._fit.model.responses.shrinkage.target.penalties):
         shared = hat(Z, shared_penalty)
         own = block_diag(*map(hat, Zs, model.response_alphas_[:, m]))
         traces = (shared + own @ (np.eye(88) - shared)).diagonal().reshape(2, 44).sum(axis=1)
-        assert_allclose(model._fit.slope_freedoms[:, m], traces, atol=1e-6)
+        assert_allclose(model._fit.model.responses.freedoms[:, m], traces, atol=1e-6)

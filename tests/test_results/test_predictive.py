@@ -57,17 +57,21 @@ def test_a_bad_level(planted, fitted, level):
 def dense_laws(model, X):
     """Each component's Student's t for each row and response, (n, G, M), by explicit inverses."""
     fit, p = model._fit, X.shape[1]
-    shrinkage, sizes, statistics = fit.model.shrinkage, fit.statistics.counts, fit.statistics
+    shrinkage, sizes, statistics = (
+        fit.model.responses.shrinkage,
+        fit.statistics.counts,
+        fit.statistics,
+    )
     points = (X - fit.columns.centre[:p]) / fit.columns.scale[:p]
     within = np.tensordot(sizes, statistics.covariances[:, :p, :p], 1)
-    freedoms = sizes[:, None] - 1 - fit.slope_freedoms
+    freedoms = sizes[:, None] - 1 - fit.model.responses.freedoms
     variances = np.empty((len(X), *freedoms.shape))
     for g, m in np.ndindex(freedoms.shape):
         penalty, offsets = model.response_alphas_[g, m], points - statistics.means[g, :p]
         own = np.linalg.inv(sizes[g] * statistics.covariances[g, :p, :p] + penalty * np.eye(p))
         target = np.linalg.inv(within + shrinkage.target.penalties[m] * np.eye(p))
         leverages = np.vecdot(offsets @ (own + penalty**2 * own @ target @ own), offsets)
-        departure = fit.regression.slopes[g, m] - shrinkage.target.slopes[m]
+        departure = model._regressions.record.slopes[g, m] - shrinkage.target.slopes[m]
         departure *= fit.columns.scale[p + m]
         squares = sizes[g] * model.noise_covariances_[g, m, m] - penalty * departure @ departure
         variances[:, g, m] = squares / freedoms[g, m] * (1 + 1 / sizes[g] + leverages)

@@ -10,7 +10,8 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from mcwdfa._support import blas as _blas
-from mcwdfa._support.threads import Workers, single_threaded_blas
+from mcwdfa._support.blas import single_threaded_blas
+from mcwdfa._support.threads import Workers
 
 USERS_SETTING = 2
 PATIENCE = 60  # seconds, reached only by a failure

@@ -32,11 +32,8 @@ class DaskSource(Source):
 
     def per_row(self, task: Callable[[ArraySource], Any]) -> Any:
         """Return a lazy array of what a task makes of each chunk."""
-        columns, p = self.columns, self.columns.n_predictors
-        middle = Rows(
-            columns.predictor_means[None], None if self.rows.Y is None else columns.centre[None, p:]
-        )
-        empty = task(ArraySource.alone(middle, columns))[:0]
+        columns = self.columns
+        empty = task(ArraySource.alone(columns.typical_row(like=self.rows), columns))[:0]
         tasks = self.rows.tasks(
             lambda rows: task(ArraySource.alone(rows, columns)) if rows.n_rows else empty
         )

@@ -21,7 +21,7 @@ from .inputs import (
     require_y,
 )
 from .matrices import as_matrix, check_frame
-from .names import check_same_predictors, check_same_responses
+from .names import check_same_predictors, check_same_responses, feature_names_of
 from .values import refuse_bad_values, refuse_extreme_values
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "check_same_responses",
     "check_total_weight",
     "component_sizes",
+    "feature_names_of",
     "is_dask",
     "is_dask_frame",
     "is_pandas",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..rows import Data
@@ -10,9 +11,15 @@ from .containers import template_of
 _MOST_LISTED = 5
 
 
-def check_same_predictors(estimator: Any, X: Any, rows: Data) -> None:
+def feature_names_of(X: Any) -> list[str] | None:
+    """Return the names that scikit-learn gives an estimator that is fitted to X."""
+    validate_data(probe := BaseEstimator(), template_of(X), skip_check_array=True)
+    return probe.feature_names_in_.tolist() if hasattr(probe, "feature_names_in_") else None
+
+
+def check_same_predictors(estimator: Any, X: Any, rows: Data, fitted: list[str] | None) -> None:
     """Refuse predictors other than those that the estimator was fitted to."""
-    fitted, given = estimator._fit.columns.predictor_names, rows.predictor_names
+    given = rows.predictor_names
     if fitted and given and _disagree(fitted, given):
         # In scikit-learn's words, which it uses only for strings in the frames that it knows.
         raise ValueError(

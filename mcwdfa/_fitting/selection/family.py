@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,26 @@ from ..._data.columns import Columns
 from ..._data.reading import open_source
 from ..._data.rows import Data
 from ..._data.source import ArraySource, Source
-from ..._model.model import Model
-from ..._support.records import Floats, Parameters
-from ..._support.threads import Lifetime, Workers, single_threaded_blas
+from ..._model.model import Model, Parameters
+from ..._support.blas import single_threaded_blas
+from ..._support.records import Floats
+from ..._support.threads import Lifetime, Workers
 from ..assessment import criteria
 from ..fit import Fit
-from ..limits import check_enough_rows
 from ..run import Run
-from ..stages import Settings, finish, fit_model
+from ..settings import Settings
+from ..stages import finish_until_sound, fit_model
 from ..tuning import Tuner
 
-_TRIAL_STEPS = 2
+_TRIAL_STEPS = 2  # by which a model's starts are ranked
+_ROUNDING = 1e-6  # in log-likelihood
 
 Restrictions = frozenset[str]
 
 
 @dataclass(frozen=True)
-class Solution:
-    """A fitted model without its bulky moments."""
+class RatedFit:
+    """A fit with its criteria, and without its bulky statistics."""
 
     model: Model
     parameters: Parameters
@@ -40,7 +43,7 @@ class Solution:
     converged: bool
 
     @classmethod
-    def of(cls, fit: Fit, source: Source) -> "Solution":
+    def of(cls, fit: Fit, source: Source) -> "RatedFit":
         """Keep what a search needs of a fit."""
         return cls(
             fit.model,
@@ -76,26 +79,24 @@ class Problem:
         with Workers(self.n_threads, self.lifetime) as workers, single_threaded_blas():
             yield open_source(self.rows, self.columns, workers)
 
-    def scout(self, models: Sequence[Model], seed: int) -> list[Solution] | str:
-        """Search briefly under the freest and the most constrained model, or say why not."""
+    def scout(self, models: Sequence[Model], seed: int) -> list[RatedFit]:
+        """Search briefly under the freest model, and then under the most constrained."""
         rng = np.random.default_rng(seed)
+        freest, *others = sorted(models, key=lambda model: len(model.restrictions))
         with self._reading() as source:
-            try:
-                check_enough_rows(models[0], source, self.settings.alpha)
-            except ValueError as error:
-                return str(error)
-            ordered = sorted(models, key=lambda model: len(model.restrictions()))
-            ends = [ordered[0], ordered[-1]][: len(models)]
-            return [Solution.of(fit_model(m, source, self.settings, rng), source) for m in ends]
+            fits = (
+                fit_model(model, source, self.settings, rng) for model in [freest, *others[-1:]]
+            )
+            return [RatedFit.of(fit, source) for fit in fits]
 
     def fit_family(
         self,
         models: Sequence[Model],
-        known: Sequence[Solution],
-        hints: Sequence[Solution],
+        known: Sequence[RatedFit],
+        hints: Sequence[RatedFit],
         seed: int,
-    ) -> dict[Restrictions, Solution]:
-        """Fit models of one size, from solutions `known` for some and `hints` with the same G."""
+    ) -> dict[Restrictions, RatedFit]:
+        """Fit models of one size, from fits `known` for some and `hints` with the same G."""
         with self._reading() as source:
             family = _Family(source, self.settings, models[0].n_components, seed)
             return family.fit(models, known, hints)
@@ -107,49 +108,43 @@ class _Family:
         self.tuner = Tuner(source, settings.alpha, G)
 
     def fit(
-        self, models: Sequence[Model], known: Sequence[Solution], hints: Sequence[Solution]
-    ) -> dict[Restrictions, Solution]:
+        self, models: Sequence[Model], known: Sequence[RatedFit], hints: Sequence[RatedFit]
+    ) -> dict[Restrictions, RatedFit]:
         """Go from the most constrained model to the freest: none then ends below a nested one."""
-        by_restrictions = {model.restrictions(): model for model in models}
-        solutions = {solution.model.restrictions(): solution for solution in known}
+        by_restrictions = {model.restrictions: model for model in models}
+        fits = {fit.model.restrictions: fit for fit in known}
         guide = known[0]
         if hints:  # a neighbour's clusters may be better than those that the scout found
             starts = [hint.memberships(self.source) for hint in hints]
-            model = by_restrictions[guide.model.restrictions()]
+            model = by_restrictions[guide.model.restrictions]
             # A collapsed likelihood would be a floor that no sound fit can reach.
-            nested = [] if guide.collapsed else [guide]
-            guide = solutions[model.restrictions()] = self.fit_one(model, guide, nested, starts)
-        memberships = [guide.memberships(self.source)]
+            nested = None if guide.collapsed else guide
+            guide = fits[model.restrictions] = self._fit_one(model, guide, nested, starts)
+        starts = [guide.memberships(self.source)]
 
         for key in sorted(by_restrictions, key=len, reverse=True):
-            nested = [s for other, s in solutions.items() if other >= key and not s.collapsed]
-            best = sorted(nested, key=lambda solution: solution.log_likelihood)[-1:]
-            solutions[key] = self.fit_one(by_restrictions[key], guide, best, memberships)
-        return solutions
+            sound = [fit for other, fit in fits.items() if other >= key and not fit.collapsed]
+            nested = max(reversed(sound), key=lambda fit: fit.log_likelihood, default=None)
+            fits[key] = self._fit_one(by_restrictions[key], guide, nested, starts)
+        return fits
 
-    def fit_one(
-        self, model: Model, guide: Solution, nested: list[Solution], memberships: list[Floats]
-    ) -> Solution:
+    def _fit_one(
+        self, model: Model, guide: RatedFit, nested: RatedFit | None, memberships: list[Any]
+    ) -> RatedFit:
         """Try a few steps from each start, under the guide's penalties, and finish the best."""
-        runs = []
-        starts: list[Solution | Floats] = [*nested, *memberships]
-        for start in starts:
-            run = Run(replace(model, shrinkage=guide.model.shrinkage), self.source)
-            if isinstance(start, Solution):
-                run.start_from_parameters(start.parameters)
-            else:
-                run.start_from_memberships(start)
-            run.climb(_TRIAL_STEPS, 0)
-            runs.append(run)
-        runs.sort(key=lambda run: run.objective, reverse=True)
-        fits = []
+        guiding = {part.name: part for part in guide.model.parts}
+        model = model.changed(lambda part: part.with_penalty_of(guiding[part.name]))
+        runs, least = [], -inf
+        if nested is not None:
+            runs.append(Run(model, self.source))
+            runs[-1].start_from_parameters(nested.parameters)
+            # Without a penalty, an optimum below a nested model's is not this model's maximum.
+            least = nested.log_likelihood - _ROUNDING if self.settings.alpha == 0 else -inf
+        for start in memberships:
+            runs.append(Run(model, self.source))
+            runs[-1].start_from_memberships(start)
         for run in runs:
-            fits.append(finish(run, self.tuner, self.settings, self.rng))
-            if not fits[-1].collapsed:
-                break
-        floor = max((solution.log_likelihood for solution in nested), default=-np.inf)
-        # A sound optimum below a nested model's is not this model's maximum: the collapse stands.
-        usable = not fits[-1].collapsed and (
-            self.settings.alpha != 0 or fits[-1].log_likelihood > floor - 1e-6
-        )
-        return Solution.of(fits[-1] if usable else fits[0], self.source)
+            run.climb(_TRIAL_STEPS, 0)
+        runs.sort(key=lambda run: run.objective, reverse=True)
+        fit = finish_until_sound(runs, self.tuner, self.settings, self.rng, least)
+        return RatedFit.of(fit, self.source)

@@ -1,8 +1,9 @@
-"""A search over a grid of models: which cells to fit, in what order, and which one wins."""
+"""A search over a grid of models: in what order they are fitted, and which one wins."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,166 +12,169 @@ from ..._model.model import Model
 from ..._support.jobs import Jobs
 from ..fit import Fit
 from ..run import Run
-from ..stages import Settings, finish, fit_model
+from ..settings import Settings
+from ..stages import finish, fit_model
 from ..tuning import Tuner
-from .family import Problem, Restrictions, Solution
+from .family import Problem, RatedFit, Restrictions
 
-# Criteria need only be compared, so cells stop well before the winner does.
-_CELL_TOL = 0.01
-_MAX_POLISHED = 8  # rounds that may search and pass gains on; later ones only run a cell to its end
+_ROUGH_TOL = 0.01  # criteria need only be compared, so models stop well before the winner does
+_MAX_POLISHED = 8  # rounds that may search and pass gains on; later ones only run a fit to its end
+_NOTABLE_GAIN = 1  # in log-likelihood; its clusters may then improve every model of that size
+_NEIGHBOURS = 4  # other numbers of factors whose clusters a size tries
 
-Size = tuple[int, int]  # G and Q
+
+class Size(NamedTuple):
+    """What the models of a family have in common."""
+
+    n_components: int
+    n_factors: int  # 0 for a covariance without any
+
+    @classmethod
+    def of(cls, model: Model) -> "Size":
+        """Return a model's."""
+        return cls(model.n_components, 0 if model.factors is None else model.factors.n_factors)
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One combination of an estimator's parameters, and its model or why it has none."""
+class _Polished(NamedTuple):
+    """A fit that was run to the user's tolerance, and so can be the winner."""
 
-    parameters: dict[str, Any]
-    model: Model | str
+    rated: RatedFit
+    fit: Fit
 
-    @property
-    def size(self) -> Size:
-        """G and Q."""
-        return self.parameters["n_components"], self.parameters.get("n_factors", 0)
+
+@dataclass
+class _Entry:
+    """One distinct model's progress. Its best fit can win only while it is the polished one."""
+
+    model: Model
+    best: RatedFit
+    polished: _Polished | None = None
 
 
 class Grid:
-    """Fits each distinct model of the cells once."""
+    """Fits each distinct model once, and then polishes the best until one stays ahead."""
 
     def __init__(
         self,
-        cells: Sequence[Cell],
+        models: Sequence[Model],
         source: Source,
         settings: Settings,
         criterion: str,
         rng: np.random.Generator,
     ) -> None:
-        self.cells, self.source, self.settings = cells, source, settings
+        self.models, self.source, self.settings = models, source, settings
         self.criterion, self.rng = criterion, rng
         self.families: dict[Size, dict[Restrictions, Model]] = {}
-        for cell in cells:
-            if isinstance(cell.model, Model):
-                family = self.families.setdefault(cell.size, {})
-                family.setdefault(cell.model.restrictions(), cell.model)
-        self.solutions: dict[Size, dict[Restrictions, Solution]] = {}
-        self.refusals: dict[Size, str] = {}
-        self.polished: dict[tuple[Size, Restrictions], tuple[Solution, Fit]] = {}
-        brief = replace(settings, tol=max(settings.tol, _CELL_TOL), brief=True)
-        self.problem = Problem(
+        for model in models:
+            self.families.setdefault(Size.of(model), {}).setdefault(model.restrictions, model)
+        self._entries: dict[Size, dict[Restrictions, _Entry]] = {}
+        brief = replace(settings, tol=max(settings.tol, _ROUGH_TOL), brief=True)
+        self._problem = Problem(
             source.rows, source.columns, brief, source.workers.n_threads, source.workers.lifetime
         )
 
     def fit(self, n_jobs: int | None, on_task: Callable[[], Any]) -> None:
         """Scout every size, and then fit its family of models. That is two tasks for each."""
         sizes = sorted(self.families, reverse=True)  # the slowest first
-        jobs = Jobs.sharing(self.problem.n_threads, n_jobs, len(sizes))
-        problem = replace(self.problem, n_threads=jobs.n_threads)
-
+        jobs = Jobs.sharing(self._problem.n_threads, n_jobs, len(sizes))
+        problem = replace(self._problem, n_threads=jobs.n_threads)
         # Tasks on Dask data only steer the cluster, which they must do from this process.
         in_process = not isinstance(self.source, ArraySource)
 
         def run(task: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Iterator[Any]:
-            seeded = [(*each, int(self.rng.integers(2**63))) for each in arguments]
-            for result in jobs.map(task, seeded, in_process):
+            for result in jobs.map(task, [(*each, self._seed()) for each in arguments], in_process):
                 on_task()
                 yield result
 
-        scouted = {}
-        arguments: list[tuple[Any, ...]] = [(self._models(size),) for size in sizes]
-        for size, result in zip(sizes, run(problem.scout, arguments), strict=True):
-            if isinstance(result, str):
-                self.refusals[size] = result
-                on_task()
-            else:
-                scouted[size] = result
-        arguments = [(self._models(size), scouted[size], _hints(size, scouted)) for size in scouted]
-        self.solutions = dict(zip(scouted, run(problem.fit_family, arguments), strict=True))
+        models = {size: list(self.families[size].values()) for size in sizes}
+        scouted = dict(
+            zip(sizes, run(problem.scout, [(models[size],) for size in sizes]), strict=True)
+        )
+        arguments = [(models[size], scouted[size], _hints(size, scouted)) for size in sizes]
+        for size, fits in zip(sizes, run(problem.fit_family, arguments), strict=True):
+            self._entries[size] = {
+                m.restrictions: _Entry(m, fits[m.restrictions]) for m in models[size]
+            }
 
-    def outcome(self, cell: Cell) -> Solution | str:
-        """Return a cell's solution, or why it has none."""
-        if isinstance(cell.model, str):
-            return cell.model
-        return self.refusals.get(cell.size) or self.solutions[cell.size][cell.model.restrictions()]
+    def best_fit(self, model: Model) -> RatedFit:
+        """Return the best that is known of one of the models."""
+        return self._entry(model).best
 
-    def winner(self) -> tuple[Cell, Fit]:
-        """Return the best cell, and its fit after polishing."""
-        n_rounds = 0
-        while True:  # polishing one cell can put another ahead
-            cell = self._best_cell()
-            assert isinstance(cell.model, Model)
-            solution, fit = self.polished.get((cell.size, cell.model.restrictions()), (None, None))
-            if fit is not None and solution is self.outcome(cell):
-                return cell, fit
-            self._polish(cell.size, cell.model, thorough=n_rounds < _MAX_POLISHED)
-            n_rounds += 1
+    def winner(self) -> tuple[Model, Fit]:
+        """Return the first of the best models, and its polished fit."""
+        rounds = count()
+        while True:  # polishing one model can put another ahead
+            model = min(self.models, key=lambda model: self._by_criterion(self.best_fit(model)))
+            entry = self._entry(model)
+            if entry.polished is not None and entry.polished.rated is entry.best:
+                return model, entry.polished.fit
+            self._polish(entry, model, thorough=next(rounds) < _MAX_POLISHED)
 
-    def _best_cell(self) -> Cell:
-        ranks = [
-            (outcome.collapsed, outcome.criteria[self.criterion], index)
-            for index, outcome in enumerate(map(self.outcome, self.cells))
-            if isinstance(outcome, Solution)
-        ]
-        if not ranks:
-            raise ValueError(f"No cell could be fitted. The first: {self.outcome(self.cells[0])}")
-        return self.cells[min(ranks)[2]]
-
-    def _polish(self, size: Size, model: Model, thorough: bool) -> None:
-        """Keep the better of a model's solution, run to the end, and its one whole search's."""
-        key, source = model.restrictions(), self.source
-        rough = self.solutions[size][key]
+    def _polish(self, entry: _Entry, model: Model, thorough: bool) -> None:
+        """Keep the best of a model's fit run to the end, its one whole search, and any earlier."""
+        source, rough = self.source, entry.best
         run = Run(model, source)
         run.start_from_parameters(rough.parameters)
         tuner = Tuner(source, self.settings.alpha, model.n_components)
-        earlier = self.polished.get((size, key))
         fits = [finish(run, tuner, self.settings, self.rng)]
-        if thorough and earlier is None:
+        if thorough and entry.polished is None:
             fits.append(fit_model(model, source, self.settings, self.rng))
-        candidates = [(Solution.of(fit, source), fit) for fit in fits]
-        if earlier is not None:
-            candidates.append(earlier)
-        solution, fit = min(candidates, key=lambda candidate: self._rank(candidate[0]))
-        self.solutions[size][key], self.polished[size, key] = solution, (solution, fit)
-        if thorough and not fit.collapsed:
-            self._pass_on(size, key, fit.log_likelihood - rough.log_likelihood)
+        candidates = [_Polished(RatedFit.of(fit, source), fit) for fit in fits]
+        if entry.polished is not None:
+            candidates.append(entry.polished)
+        entry.polished = min(candidates, key=lambda each: self._within_one_model(each.rated))
+        entry.best = entry.polished.rated
+        if thorough and not entry.best.collapsed:
+            self._pass_on(entry, entry.best.log_likelihood - rough.log_likelihood)
 
-    def _rank(self, solution: Solution) -> tuple[bool, float]:
-        """Order one model's solutions, best first."""
-        if self.settings.alpha is None:  # each has its own penalties, and so its own objective
-            return solution.collapsed, solution.criteria[self.criterion]
-        return solution.collapsed, -solution.objective
-
-    def _pass_on(self, size: Size, key: Restrictions, gained: float) -> None:
+    def _pass_on(self, improved: _Entry, gain: float) -> None:
         """Refit the models that an improved one could improve, or has overtaken."""
-        family, models = self.solutions[size], self.families[size]
-        improved, others = family[key], [other for other in models if other != key]
-        overtaken = [
-            other
-            for other in others
-            if other < key and family[other].log_likelihood < improved.log_likelihood
+        best = improved.best
+        others = [
+            each for each in self._entries[Size.of(best.model)].values() if each is not improved
         ]
-        stale = others if gained > 1 else overtaken
+
+        def is_overtaken(other: _Entry) -> bool:
+            is_freer = other.model.restrictions < best.model.restrictions
+            return is_freer and other.best.log_likelihood < best.log_likelihood
+
+        stale = [other for other in others if gain > _NOTABLE_GAIN or is_overtaken(other)]
         if not stale:
             return
-        known, seed = [improved, *(family[other] for other in others)], self.rng.integers(2**63)
-        refits = self.problem.fit_family([models[other] for other in stale], known, [], int(seed))
+        known = [best, *(other.best for other in others)]
+        refits = self._problem.fit_family([each.model for each in stale], known, [], self._seed())
         for other in stale:
+            refit = refits[other.model.restrictions]
             # Without a penalty, a fit that a nested model overtakes is not its model's maximum.
-            refuted = self.settings.alpha == 0 and other in overtaken
-            protected = (size, other) in self.polished and not refuted
-            if not protected or self._rank(refits[other]) < self._rank(family[other]):
-                family[other] = refits[other]
+            is_refuted = self.settings.alpha == 0 and is_overtaken(other)
+            is_better = self._within_one_model(refit) < self._within_one_model(other.best)
+            if other.polished is None or is_refuted or is_better:
+                other.best = refit
 
-    def _models(self, size: Size) -> list[Model]:
-        return list(self.families[size].values())
+    def _by_criterion(self, fit: RatedFit) -> tuple[bool, float]:
+        return fit.collapsed, fit.criteria[self.criterion]
+
+    def _within_one_model(self, fit: RatedFit) -> tuple[bool, float]:
+        """Order one model's fits, best first."""
+        if self.settings.alpha is None:  # each has its own penalties, and so its own objective
+            return self._by_criterion(fit)
+        return fit.collapsed, -fit.objective
+
+    def _entry(self, model: Model) -> _Entry:
+        return self._entries[Size.of(model)][model.restrictions]
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**63))
 
 
-def _hints(size: Size, scouted: dict[Size, list[Solution]]) -> list[Solution]:
+def _hints(size: Size, scouted: dict[Size, list[RatedFit]]) -> list[RatedFit]:
     """Return the clusterings found for the same G: constrained, and at the nearest other Q."""
-    if size[0] == 1:
+    if size.n_components == 1:
         return []
-    others = sorted(
-        (s for s in scouted if s[0] == size[0] and s != size), key=lambda s: abs(s[1] - size[1])
-    )
-    hints = scouted[size][1:] + [scouted[other][0] for other in others[:4]]
+    others = [
+        other for other in scouted if other.n_components == size.n_components and other != size
+    ]
+    others.sort(key=lambda other: abs(other.n_factors - size.n_factors))
+    _, *constrained = scouted[size]
+    hints = constrained + [scouted[other][0] for other in others[:_NEIGHBOURS]]
     return [hint for hint in hints if not hint.collapsed]

@@ -15,8 +15,7 @@ import numpy as np
 
 from ..._data.source import ArraySource, Source
 from ..._data.tracker import NEGLIGIBLE
-from ..._model.model import Model
-from ..._support.records import Parameters
+from ..._model.model import Model, Parameters
 from ..run import Run
 from .moves import ATTEMPT_TOL, Moves
 from .pool import Optimum, Pool
@@ -114,7 +113,7 @@ class _Search:
             self.launch(_FRESH)
         if self.n_confirmations >= needed:
             # In a thin component each row holds itself in place, and takes more tries to move.
-            thin = self.source.n_rows < 4 * G * self.source.n_columns and self.work < _MODEST_WORK
+            thin = self.source.is_thin(G) and self.work < _MODEST_WORK
             releases = [Moves.release] * (6 if thin else 2)
             while thorough and self.n_attempts < budget and self.launch(releases):
                 pass
@@ -165,7 +164,7 @@ class _Search:
             converged = run.climb(_LEG, ATTEMPT_TOL)
             if run.is_collapsed:
                 break
-            if is_new and run.jump(0, ATTEMPT_TOL, rng):
+            if is_new and run.reseed(ATTEMPT_TOL):
                 continue
             pace, behind = run.objective - run.history[-_LEG:][0], best - run.objective
             hopeless = run.objective + _HORIZON * pace < target or _FAR_HORIZON * pace < behind
@@ -173,6 +172,6 @@ class _Search:
                 break
         if (not run.is_collapsed, run.objective - _AGREEMENT) > self.pool.best_rank:
             run.negligible = NEGLIGIBLE  # rows that are skipped can hide a collapse
-            run.change_model(self.model)
+            run.clear_history()
             run.climb(_LEG * _MAX_LEGS, ATTEMPT_TOL)
         return Optimum(run.objective, not run.is_collapsed, run.parameters, self.model, self.source)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ..._data.source import ArraySource
-from ..._model.model import Model
+from ..._model.model import Model, Parameters
 from ..._support.records import Floats, Indices
 from ..run import Run
 from .memberships import deal, dissolution_costs, kmeans, match_components, merge_and_split, release
@@ -44,7 +43,7 @@ class Moves:
         share = 0.03 * 10 ** rng.random()
         return self._begin(
             release(responsibilities, security, share, rng),
-            best.parameters.covariance.copy(),
+            best.parameters,
         )
 
     def shake(self, rng: np.random.Generator) -> Run:
@@ -57,7 +56,7 @@ class Moves:
             security, share = rng.random(len(log_densities)), 0.3 * 5 ** rng.random()
         run = self._begin(
             release(responsibilities, security, share, rng),
-            parent.parameters.covariance.copy(),
+            parent.parameters,
         )
         if rng.random() < 0.5:
             run.jump(2, ATTEMPT_TOL, rng)
@@ -86,31 +85,37 @@ class Moves:
         first = self.pool.draw(rng)
         second = self.pool.draw(rng, besides=first)
         order = first.match(second)
-        covariance = first.parameters.covariance.copy()
-        if not self.model.structure.shares_parameters:
-            exchanged = np.flatnonzero(rng.random(len(order)) < 0.5)
-            covariance.put(exchanged, second.parameters.covariance.take(order))
-        return self._begin(first.rows[0] * second.rows[0].take(order, axis=1), covariance)
+        guess, part = first.parameters, self.model.predictors
+        if not part.shares_parameters:
+            record, exchanged = guess.of(part).copy(), np.flatnonzero(rng.random(len(order)) < 0.5)
+            record.put(exchanged, second.parameters.of(part).take(order))
+            guess = guess.replacing(part, record)
+        return self._begin(first.rows[0] * second.rows[0].take(order, axis=1), guess)
+
+    @cached_property
+    def _damped(self) -> Model:
+        n_rows, G = self.source.total_weight, self.model.n_components
+        return self.model.changed(lambda part: part.damped(n_rows, G))
 
     @cached_property
     def _points(self) -> Floats:
         return self.source.columns.standardise(self.source.rows)
 
-    def _begin(self, memberships: Floats | Indices, covariance: Any = None) -> Run:
+    def _begin(self, memberships: Floats | Indices, guess: Parameters | None = None) -> Run:
         if memberships.ndim == 2 and (self._weights @ memberships).sum() < 1e-3:
             memberships = np.ones_like(memberships)  # every one of a very few rows was left out
         run = Run(self.model, self.source, _ATTEMPT_NEGLIGIBLE)
-        run.start_from_memberships(memberships, covariance)
+        run.start_from_memberships(memberships, guess)
         return run
 
     def _warm_up(self, memberships: Floats | Indices, rng: np.random.Generator) -> Run:
         """Take the first steps with the slopes halved, or they would fit the start's own noise."""
         run = self._begin(memberships)
-        run.change_model(self.model.with_slopes_halved(self.source.total_weight))
+        run.change_model(self._damped)
         for _ in range(_WARM_UP_LEGS):
             if run.climb(2, ATTEMPT_TOL):
                 break
-            run.jump(0, ATTEMPT_TOL, rng)
+            run.reseed(ATTEMPT_TOL)
         run.change_model(self.model)
         if self._known is not None:
             self._align_with_labels(run, *self._known)

@@ -7,8 +7,8 @@ from math import inf, isfinite
 import numpy as np
 
 from ..._data.source import ArraySource
-from ..._model.model import Model
-from ..._support.records import Floats, Indices, Parameters
+from ..._model.model import Model, Parameters
+from ..._support.records import Floats, Indices
 from .memberships import match_components
 
 _CAPACITY = 10

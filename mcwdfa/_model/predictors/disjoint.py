@@ -1,6 +1,6 @@
 """Disjoint factors: C = W V Φ V' W + Ψ, with each predictor loading on one factor."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,28 +10,33 @@ from ..._core import kernels
 from ..._data.columns import Columns
 from ..._data.statistics import Statistics
 from ..._data.validation import check_codes, check_flag
-from ..._support.archive import POSITIVE, Archive
-from ..._support.records import Floats, Indices, PerComponent
+from ..._support.archive import POSITIVE, Archive, Contents
+from ..._support.records import Floats, Indices
 from ..alignment import leading_signs, match_blocks, number_alike, sign_alike
+from ..facts import DataFacts
 from .counting import count_unidentified, log_n_partitions
-from .structure import FactorStructure
+from .factors import Factors, FactorStructure
 
-_DEPENDENT_FLOOR = 0.05
+_DEPENDENT_FLOOR = 0.05  # of the uniqueness of a predictor that others determine
+_MOST_SWEEPS = 100  # in one update
+_ROWS_IN_A_SWEEP, _ROWS_FOR_A_FACTOR = 1000, 10  # its cost in rows' densities, besides p
+_MOST_JUMP_WORK = 4_000_000  # in a round; a jump costs about p²
+_DRAWS_IN_A_JUMP = 4
 
 
 @dataclass(slots=True)
-class Blocks(PerComponent):
-    """The parameters of disjoint factors."""
+class Blocks(Factors):
+    """The parameters of disjoint factors. The loadings are the diagonal of W, (G, p)."""
 
     partition: Indices  # (G, p) V, as each predictor's factor
-    loadings: Floats  # (G, p) the diagonal of W
-    uniquenesses: Floats  # (G, p) the diagonal of Ψ
     correlations: Floats  # (G, Q, Q) Φ, or (G, Q, 1) its diagonal for independent factors
 
 
 @dataclass(frozen=True)
 class Disjoint(FactorStructure[Blocks]):
     """Constraints on disjoint factors."""
+
+    CHOICES = ("V shared", "W shared", "Ψ shared", "Ψ isotropic")
 
     n_factors: int
     floors: Floats  # (p,) of the uniquenesses
@@ -48,15 +53,12 @@ class Disjoint(FactorStructure[Blocks]):
         cls,
         columns: Columns,
         n_factors: int,
-        *,
         partition: Any,
         correlated: Any,
-        shared_partition: bool = False,
-        shared_loadings: bool = False,
-        shared_uniquenesses: bool = False,
-        isotropic: bool = False,
+        constraints: tuple[bool, ...] = (False,) * len(CHOICES),
     ) -> Self:
-        """Check a user's choices against the columns."""
+        """Check a user's choices against the columns. The constraints are those of CHOICES."""
+        shared_partition, shared_loadings, shared_uniquenesses, isotropic = constraints
         columns.check_n_factors(n_factors)
         fixed = _fixed_factors(partition, columns, n_factors)
         check_flag(correlated, "correlated")
@@ -78,31 +80,34 @@ class Disjoint(FactorStructure[Blocks]):
     def seed(self, statistics: Statistics) -> Blocks:
         G, p, Q = len(statistics.counts), len(self.floors), self.n_factors
         links = np.zeros((G, Q, Q if self.correlated else 1))
-        blocks = Blocks(np.zeros((G, p), np.intp), np.zeros((G, p)), np.zeros((G, p)), links)
+        blocks = Blocks(np.zeros((G, p)), np.zeros((G, p)), np.zeros((G, p), np.intp), links)
         kernels.BlockSolver(self, statistics, blocks).seed()
         return blocks
 
-    def guarded(self, find_dependent: Callable[[], Indices]) -> Self:
+    def guarded(self, facts: DataFacts) -> Self:
         """Keep a singular Φ from copying an exact dependency, whose likelihood has no bound.
 
         The first component to do so would take all the rows.
         """
         if not self.correlated or self.isotropic:
             return self
-        floors, dependent = self.floors.copy(), find_dependent()
+        floors, dependent = self.floors.copy(), facts.dependent_predictors
         floors[dependent] = np.maximum(floors[dependent], _DEPENDENT_FLOOR)
         return replace(self, floors=floors)
 
     def adopt(self, record: Blocks) -> Blocks:
-        record = record.copy()
-        if self.correlated:
-            record.correlations = self.correlations(record)
-        return record
+        return (
+            replace(record, correlations=self.correlations(record)) if self.correlated else record
+        )
 
-    def refine(self, statistics: Statistics, record: Blocks, effort: float, tol: float) -> None:
-        rows_per_sweep = 1000 + 10 * self.n_factors + len(self.floors)
-        max_sweeps = min(1 + int(effort / rows_per_sweep), 100)
+    def refine(self, statistics: Statistics, record: Blocks, n_rows: float, tol: float) -> None:
+        rows_per_sweep = _ROWS_IN_A_SWEEP + _ROWS_FOR_A_FACTOR * self.n_factors + len(self.floors)
+        max_sweeps = min(1 + int(n_rows / rows_per_sweep), _MOST_SWEEPS)
         kernels.BlockSolver(self, statistics, record).refine(max_sweeps, tol)
+
+    def reseed(self, statistics: Statistics, record: Blocks, tol: float) -> Blocks | None:
+        trial = record.copy()
+        return trial if kernels.BlockSolver(self, statistics, trial).reseed(tol) > tol else None
 
     def jump(
         self,
@@ -111,12 +116,12 @@ class Disjoint(FactorStructure[Blocks]):
         rounds: int,
         tol: float,
         rng: np.random.Generator,
-    ) -> float:
-        if not rounds:
-            return kernels.BlockSolver(self, statistics, record).reseed(tol)
-        per_round = min(self.n_factors, 1 + 4_000_000 // len(self.floors) ** 2)
-        draws = rng.random((rounds * per_round, 4))
-        return kernels.BlockSolver(self, statistics, record).jump(draws, tol)
+    ) -> Blocks | None:
+        per_round = min(self.n_factors, 1 + _MOST_JUMP_WORK // len(self.floors) ** 2)
+        draws, trial = rng.random((rounds * per_round, _DRAWS_IN_A_JUMP)), record.copy()
+        return (
+            trial if kernels.BlockSolver(self, statistics, trial).jump(draws, tol) > tol else None
+        )
 
     def deviance(self, statistics: Statistics, record: Blocks) -> float:
         return kernels.BlockSolver(self, statistics, record).deviance()
@@ -282,18 +287,23 @@ class Disjoint(FactorStructure[Blocks]):
         n_partitions = 1 if self.shared_partition else n_components
         return n_partitions * log_n_partitions(n_free, self.n_factors, n_unnamed)
 
-    def layout(self) -> Hashable:
-        return self.n_factors, *self.fixed.tolist()
-
-    def to_arrays(self, record: Blocks) -> dict[str, Any]:
-        return {
-            "disjoint/partition": record.partition,
-            "disjoint/loadings": record.loadings,
-            "disjoint/uniquenesses": record.uniquenesses,
-            "disjoint/correlations": self.correlations(record),
+    def attributes(self, columns: Columns, means: Floats, record: Blocks) -> dict[str, Any]:
+        return super().attributes(columns, means, record) | {
+            "partition_": columns.expand_partition(record.partition),
+            "factor_correlations_": self.correlations(record),
         }
 
-    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Blocks]:
+    def write(self, record: Blocks) -> Contents:
+        return Contents(
+            arrays={
+                "disjoint/partition": record.partition,
+                "disjoint/loadings": record.loadings,
+                "disjoint/uniquenesses": record.uniquenesses,
+                "disjoint/correlations": self.correlations(record),
+            }
+        )
+
+    def read(self, archive: Archive, n_components: int) -> tuple[Self, Blocks]:
         G, p, Q = n_components, len(self.floors), self.n_factors
         correlations = archive.floats("disjoint/correlations", G, Q, Q)
         return self, Blocks(
@@ -309,7 +319,7 @@ def _fixed_factors(partition: Any, columns: Columns, n_factors: int) -> Indices:
     fixed = np.full(columns.n_predictors, -1)
     if partition is None:
         return fixed
-    n_columns = len(columns.predictor_means)
+    n_columns = columns.n_features
     given = check_codes(partition, "partition", n_columns, "predictor", -1, n_factors)
     named = (given >= 0) & (columns.origins >= 0)  # a repeat speaks for its original
     fixed[columns.origins[named]] = given[named]

@@ -7,12 +7,16 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..._core import kernels
-from ..._data.columns import VARIANCE_FLOOR
+from ..._data.columns import VARIANCE_FLOOR, Columns
+from ..._data.source import Source
 from ..._data.statistics import Statistics
-from ..._support.archive import POSITIVE, Archive
+from ..._support.archive import POSITIVE, Archive, Contents
 from ..._support.records import Floats, Indices, PerComponent
 from ..._support.spectrum import principal_variances
 from ..collapse import Collapse, find_floored
+from ..facts import DataFacts
+from ..gaussian import draw_gaussian
+from ..part import Budget
 from .structure import Structure
 
 _PRIOR_ROWS = np.logspace(-12, 8, 61)  # the choices of κ
@@ -36,12 +40,16 @@ class Full(Structure[Covariances]):
     prior_rows: float = 0.0  # κ
     prior_variances: Floats | float = 1.0  # D
 
-    def shrunk(
-        self, statistics: Statistics | None, alpha: float | None, independence: float
-    ) -> Self:
+    def with_penalty(self, alpha: float, n_components: int) -> Self:
+        return replace(self, prior_rows=alpha, prior_variances=1.0)
+
+    def tuned_for_search(self, sample: Source, facts: DataFacts) -> Self:
+        pooled = sample.pooled_statistics
+        return self.tuned(replace(pooled, counts=pooled.counts / facts.n_components), facts)
+
+    def tuned(self, statistics: Statistics, facts: DataFacts) -> Self:
         """Choose κ by the marginal likelihood of an inverse Wishart prior whose mean is D."""
-        if statistics is None:
-            return replace(self, prior_rows=alpha or 0.0, prior_variances=1.0)
+        independence = facts.independence
         p = len(self.floors)
         covariances = statistics.covariances[:, :p, :p]
         variances = np.average(covariances.diagonal(axis1=1, axis2=2), 0, statistics.counts)
@@ -67,16 +75,13 @@ class Full(Structure[Covariances]):
         terms = scaled - 1 - np.log(self.prior_variances)
         return self.prior_rows * float(terms.sum() + record.log_determinants.sum()) / 2
 
-    def seed(self, statistics: Statistics) -> Covariances:
+    def update(
+        self, statistics: Statistics, previous: Covariances | None, budget: Budget
+    ) -> Covariances:
         G, p = len(statistics.counts), len(self.floors)
-        return Covariances(
-            np.zeros((G, p, p)), np.zeros((G, p, p)), np.zeros(G), np.zeros(G, np.intp)
+        record = Covariances(
+            np.empty((G, p, p)), np.empty((G, p, p)), np.empty(G), np.empty(G, np.intp)
         )
-
-    def refine(
-        self, statistics: Statistics, record: Covariances, effort: float, tol: float
-    ) -> None:
-        p = len(self.floors)
         record.matrices[:] = statistics.covariances[:, :p, :p]
         if self.prior_rows:
             shares = self.prior_rows / (self.prior_rows + statistics.counts[:, None])
@@ -90,12 +95,10 @@ class Full(Structure[Covariances]):
             record.log_determinants,
             record.n_floored,
         )
+        return record
 
     def density(self, means: Floats, record: Covariances) -> "kernels.Density":
         return kernels.FullDensity(means, record.whiteners, record.log_determinants)
-
-    def canonical(self, record: Covariances) -> Covariances:
-        return record
 
     def find_collapse(self, statistics: Statistics, record: Covariances) -> Collapse | None:
         # A penalty would hide a column whose value a component's rows share.
@@ -109,17 +112,32 @@ class Full(Structure[Covariances]):
         p, weights = len(self.floors), np.maximum(statistics.counts, 1e-300)
         return float((p + p * (p - 1) / 2 * (weights / (weights + self.prior_rows))).sum())
 
-    def to_arrays(self, record: Covariances) -> dict[str, Any]:
-        return {
-            "full/matrices": record.matrices,
-            "full/whiteners": record.whiteners,
-            "full/log_determinants": record.log_determinants,
-            "full/n_floored": record.n_floored,
-            "full/prior_rows": float(self.prior_rows),
-            "full/prior_variances": np.broadcast_to(self.prior_variances, len(self.floors)),
-        }
+    def attributes(self, columns: Columns, means: Floats, record: Covariances) -> dict[str, Any]:
+        return {"covariances_": columns.covariances(record.matrices)}
 
-    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Covariances]:
+    def draw(
+        self,
+        columns: Columns,
+        record: Covariances,
+        component: int,
+        size: int,
+        rng: np.random.Generator,
+    ) -> Floats:
+        return draw_gaussian(columns.covariances(record.matrices[component]), size, rng)
+
+    def write(self, record: Covariances) -> Contents:
+        return Contents(
+            arrays={
+                "full/matrices": record.matrices,
+                "full/whiteners": record.whiteners,
+                "full/log_determinants": record.log_determinants,
+                "full/n_floored": record.n_floored,
+                "full/prior_rows": float(self.prior_rows),
+                "full/prior_variances": np.broadcast_to(self.prior_variances, len(self.floors)),
+            }
+        )
+
+    def read(self, archive: Archive, n_components: int) -> tuple[Self, Covariances]:
         G, p = n_components, len(self.floors)
         shrunk = replace(
             self,

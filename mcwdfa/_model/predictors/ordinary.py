@@ -2,33 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from ..._core import kernels
 from ..._data.columns import Columns
 from ..._data.statistics import Statistics
-from ..._support.archive import POSITIVE, Archive
-from ..._support.records import Floats, PerComponent
+from ..._support.archive import POSITIVE, Archive, Contents
+from ..._support.records import Floats
 from ..alignment import leading_signs, rotation_toward
 from .disjoint import Disjoint
-from .structure import FactorStructure
+from .factors import Factors, FactorStructure
 
-_SETTLING_STEPS = 100
-
-
-@dataclass(slots=True)
-class Factors(PerComponent):
-    """The parameters of ordinary factors."""
-
-    loadings: Floats  # (G, Q, p) Λ'
-    uniquenesses: Floats  # (G, p) the diagonal of Ψ
+_MOST_STEPS, _LEAST_STEPS = 100, 2  # in one update
+_ROWS_IN_A_STEP, _ROWS_FOR_A_FACTOR = 500, 200  # its cost in rows' densities
+_ROUNDS_IN_A_JUMP = 3  # one of ours costs about as much as that many rounds of disjoint ones
+_LIFT = 10  # a guess gives one part in this many of the common variance back to the uniqueness
 
 
 @dataclass(frozen=True)
 class Ordinary(FactorStructure[Factors]):
-    """Constraints on ordinary factors."""
+    """Constraints on ordinary factors, whose loadings are Λ', (G, Q, p)."""
 
     n_factors: int
     floors: Floats  # (p,) of the uniquenesses
@@ -75,14 +71,17 @@ class Ordinary(FactorStructure[Factors]):
         )
         loadings, uniquenesses = disjoint.factors(disjoint.seed(statistics))
         if not self.isotropic:  # a block's lone predictor would otherwise keep its whole factor
-            lift = (loadings**2).sum(axis=2) / 10
-            uniquenesses += lift.mean(axis=0) if self.shared_uniquenesses else lift
+            uniquenesses += self._lift((loadings**2).sum(axis=2))
         return Factors(np.ascontiguousarray(loadings.mT), uniquenesses)
 
-    def refine(self, statistics: Statistics, record: Factors, effort: float, tol: float) -> None:
-        self._ascend(
-            statistics, record, min(2 + int(effort / (200 * self.n_factors + 500)), 100), tol
-        )
+    def refine(self, statistics: Statistics, record: Factors, n_rows: float, tol: float) -> None:
+        rows_per_step = _ROWS_IN_A_STEP + _ROWS_FOR_A_FACTOR * self.n_factors
+        max_steps = min(_LEAST_STEPS + int(n_rows / rows_per_step), _MOST_STEPS)
+        self._ascend(statistics, record, max_steps, tol)
+
+    def _lift(self, common_variances: Floats) -> Floats:
+        lift = common_variances / _LIFT
+        return lift.mean(axis=0) if self.shared_uniquenesses else lift
 
     def _ascend(
         self, statistics: Statistics, record: Factors, max_steps: int, tol: float
@@ -91,6 +90,9 @@ class Ordinary(FactorStructure[Factors]):
         kernels.refine_factors(self, statistics, record, max_steps, tol, deviances)
         return deviances
 
+    def reseed(self, statistics: Statistics, record: Factors, tol: float) -> Factors | None:
+        return self._keep_better(statistics, record, lambda _: self.seed(statistics), 1, tol)
+
     def jump(
         self,
         statistics: Statistics,
@@ -98,18 +100,30 @@ class Ordinary(FactorStructure[Factors]):
         rounds: int,
         tol: float,
         rng: np.random.Generator,
-    ) -> float:
+    ) -> Factors | None:
+        propose = partial(self._refound, statistics, rng=rng)
+        return self._keep_better(statistics, record, propose, 1 + rounds // _ROUNDS_IN_A_JUMP, tol)
+
+    def _keep_better(
+        self,
+        statistics: Statistics,
+        record: Factors,
+        propose: Callable[[Factors], Factors],
+        n_trials: int,
+        tol: float,
+    ) -> Factors | None:
+        """Climb from each proposal, and keep it in the components where it ends higher."""
+        record = record.copy()
         before = least = self._ascend(statistics, record, 0, tol)
-        for _ in range(1 + rounds // 3):
-            trial = self._refound(statistics, record, rng) if rounds else self.seed(statistics)
-            deviances = self._ascend(statistics, trial, _SETTLING_STEPS, tol / 10)
+        for _ in range(n_trials):
+            trial = propose(record)
+            deviances = self._ascend(statistics, trial, _MOST_STEPS, tol / 10)
             gains = (least - deviances) / 2
-            better = (
-                np.full(len(gains), gains.sum()) > tol if self.shares_parameters else gains > tol
-            )
-            record.put(np.flatnonzero(better), trial)
-            least = np.where(better, deviances, least)
-        return float((before - least).sum() / 2)
+            if self.shares_parameters:
+                gains[:] = gains.sum()
+            record.put(np.flatnonzero(gains > tol), trial)
+            least = np.where(gains > tol, deviances, least)
+        return record if (before - least).sum() / 2 > tol else None
 
     def _refound(
         self, statistics: Statistics, record: Factors, rng: np.random.Generator
@@ -123,9 +137,8 @@ class Ordinary(FactorStructure[Factors]):
             left[:] = np.average(left, axis=0, weights=statistics.counts)
         trial.loadings[:, q] = left / np.sqrt(np.abs(left[:, [j]]) + self.floors[j])
         if not self.isotropic:
-            lift = (record.loadings**2).sum(axis=1) / 10
-            trial.uniquenesses += lift.mean(axis=0) if self.shared_uniquenesses else lift
-            trial.uniquenesses[:, j] = self.floors[j] + trial.uniquenesses[:, j] / 10
+            trial.uniquenesses += self._lift((record.loadings**2).sum(axis=1))
+            trial.uniquenesses[:, j] = self.floors[j] + trial.uniquenesses[:, j] / _LIFT
         return trial
 
     def deviance(self, statistics: Statistics, record: Factors) -> float:
@@ -177,10 +190,12 @@ class Ordinary(FactorStructure[Factors]):
             return []
         return [f"{p} predictors are too few to identify the loadings of {Q} factors."]
 
-    def to_arrays(self, record: Factors) -> dict[str, Any]:
-        return {"dense/loadings": record.loadings, "dense/uniquenesses": record.uniquenesses}
+    def write(self, record: Factors) -> Contents:
+        return Contents(
+            arrays={"dense/loadings": record.loadings, "dense/uniquenesses": record.uniquenesses}
+        )
 
-    def from_arrays(self, archive: Archive, n_components: int) -> tuple[Self, Factors]:
+    def read(self, archive: Archive, n_components: int) -> tuple[Self, Factors]:
         G, p = n_components, len(self.floors)
         return self, Factors(
             loadings=archive.floats("dense/loadings", G, self.n_factors, p),

@@ -8,6 +8,7 @@ from ..._data.columns import VARIANCE_FLOOR
 from ..._data.source import Source
 from ..._data.statistics import Statistics
 from ..._support.records import Floats, Indices
+from ..facts import DataFacts
 from .ridge import GRID, Ridge
 from .shrinkage import THREADED_PREDICTORS, Shrinkage, Target
 
@@ -33,8 +34,19 @@ def choose_target(shared: Ridge) -> Target:
     return Target(shared.slopes(penalties), penalties)
 
 
-def choose_shrinkage(statistics: Statistics, source: Source, independence: float) -> Shrinkage:
+def choose_search_penalty(sample: Source, facts: DataFacts) -> float:
+    """Return one penalty toward zero that no clustering would find much too large."""
+    if not sample.stands_for(facts.source):
+        return 1.0
+    p, independence = sample.columns.n_predictors, facts.independence
+    pooled = choose_target(Ridge.shared(sample.pooled_statistics, p, independence))
+    # Opposite slopes cancel when pooled, so the pooled penalty can be far too large.
+    return min(pooled.penalties.min(), p / independence)
+
+
+def choose_shrinkage(statistics: Statistics, facts: DataFacts) -> Shrinkage:
     """Return the slopes that the components share, and the best penalties for leaving them."""
+    source, independence = facts.source, facts.independence
     G, p, M = len(statistics.counts), source.columns.n_predictors, len(source.columns.noise_floors)
     tiers = np.zeros(M, np.intp)
     target = choose_target(Ridge.shared(statistics, p, independence))

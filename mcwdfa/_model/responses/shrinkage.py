@@ -11,7 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._core import kernels
 from ..._data.statistics import Statistics
+from ..._support.archive import POSITIVE, Archive, Contents, entry
 from ..._support.records import Floats, Indices, Portable
 from ..._support.threads import Workers
 
@@ -67,6 +69,53 @@ class Shrinkage(Portable):
     def take(self, components: Indices) -> "Shrinkage":
         """Return the penalty for the components in another order."""
         return replace(self, penalties=self.penalties.take(components, axis=1))
+
+    def penalty_of(self, regression: "kernels.Regression") -> float:
+        """Return what the objective loses."""
+        return kernels.slope_penalty(
+            regression, self.penalties, self.tiers, self.order, self.target_slopes
+        )
+
+    @staticmethod
+    def write(shrinkage: "Shrinkage | None") -> Contents:
+        """Return a shrinkage, or the lack of one, as a model file holds it."""
+        if shrinkage is None:
+            return Contents({"shrinkage": "none"})
+        toward = "zero"
+        arrays = {
+            "shrinkage/penalties": shrinkage.penalties,
+            "shrinkage/tiers": shrinkage.tiers,
+            "shrinkage/independence": float(shrinkage.independence),
+        }
+        if (target := shrinkage.target) is not None:
+            toward = "pooled" if target.has_one_intercept else "shared"
+            arrays["shrinkage/target"] = target.slopes
+            arrays["shrinkage/target_penalties"] = target.penalties
+        return Contents({"shrinkage": toward}, arrays)
+
+    @staticmethod
+    def read(archive: Archive, G: int, M: int, p: int) -> "Shrinkage | None":
+        """Return the one in a model file, if there is one."""
+        toward = entry(archive.header["fit"], "shrinkage", str)
+        if toward == "none":
+            return None
+        if toward not in ("zero", "shared", "pooled"):
+            raise ValueError(f"it has an unknown kind of shrinkage, {toward!r}.")
+        if archive.version == 1:  # all the responses had one penalty
+            penalties = archive.floats("shrinkage/penalties", G, least=0)[None]
+            tiers = np.zeros(M, np.intp)
+        else:
+            penalties = archive.floats("shrinkage/penalties", None, G, least=0)
+            tiers = archive.indices("shrinkage/tiers", M, within=range(len(penalties)))
+        target = None
+        if toward != "zero":
+            target = Target(
+                slopes=archive.floats("shrinkage/target", M, p),
+                penalties=archive.floats("shrinkage/target_penalties", M, least=POSITIVE),
+                has_one_intercept=toward == "pooled",
+            )
+        independence = float(archive.floats("shrinkage/independence", least=POSITIVE))
+        return Shrinkage(penalties, tiers, target, independence)
 
     def degrees_of_freedom(self, statistics: Statistics, p: int, workers: Workers) -> Floats:
         """Return the effective number of slopes of each component and response, (G, M).

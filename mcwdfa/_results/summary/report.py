@@ -7,6 +7,10 @@ from html import escape
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+from ..._support.records import Floats
+
 _WIDTH = 100
 
 
@@ -33,6 +37,14 @@ class Table:
     def is_text(self, column: int) -> bool:
         """Return whether a column holds words, which are aligned left."""
         return any(isinstance(row[column], str) for row in self.rows)
+
+
+def by_cluster(
+    title: str, key: list[str], names: Sequence[object], header: list[str], values: Floats
+) -> Table:
+    """Stack one matrix for each cluster. Its rows have `names` under `key`, unless it has one."""
+    rows = [[g, *names[k : k + 1], *values[g, k].tolist()] for g, k in np.ndindex(values.shape[:2])]
+    return Table(title, ["cluster", *key, *header], rows, n_keys=1 + len(key))
 
 
 @dataclass(frozen=True, repr=False)
