@@ -4,7 +4,7 @@ from libc.math cimport NAN, log, sqrt
 from scipy.linalg.cython_lapack cimport dpotrf, dsyevd, dtrtri
 
 cdef enum:
-    FEW_ROWS = 24
+    SMALL_MATRIX = 24
 
 # The largest M for which the size of dsyevd's workspace, 2 M² + 6 M + 1, fits in LAPACK's int.
 MAX_COLUMNS = 32_766
@@ -20,7 +20,7 @@ cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept
     cdef double pivot, entry
     cdef double* line
     cdef int failed, size = M
-    if M > FEW_ROWS:
+    if M > SMALL_MATRIX:
         for i in range(M):
             for j in range(M):
                 root[i * M + j] = matrix[i * M + j] if j <= i else 0

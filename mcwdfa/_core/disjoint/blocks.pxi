@@ -17,7 +17,7 @@ cdef enum:
     MAX_DOMINANCE = 1000
 
 
-cdef struct Blocks:
+cdef struct BlockSums:
     Py_ssize_t p, Q, reach
     Py_ssize_t link_stride  # between the rows of T, U and F
     Py_ssize_t stride  # between the rows of S
@@ -40,11 +40,11 @@ cdef struct Blocks:
     double stale  # that entry as it was
 
 
-cdef inline double variance_of(const Blocks* b, Py_ssize_t j) noexcept nogil:
+cdef inline double variance_of(const BlockSums* b, Py_ssize_t j) noexcept nogil:
     return b.covariance[j * b.stride + j]
 
 
-cdef inline Py_ssize_t diagonal(const Blocks* b, Py_ssize_t q) noexcept nogil:
+cdef inline Py_ssize_t diagonal(const BlockSums* b, Py_ssize_t q) noexcept nogil:
     return q * b.link_stride + q
 
 
@@ -52,7 +52,7 @@ cdef inline Py_ssize_t link_size(Py_ssize_t Q, Py_ssize_t link_stride) noexcept 
     return link_stride * link_stride if link_stride else Q
 
 
-cdef inline void find_links(Blocks* b, Py_ssize_t j) noexcept nogil:
+cdef inline void find_links(BlockSums* b, Py_ssize_t j) noexcept nogil:
     """Take predictor j in hand: links = U cross_j."""
     cdef Py_ssize_t r, v, n = b.link_stride
     cdef vec total
@@ -63,16 +63,16 @@ cdef inline void find_links(Blocks* b, Py_ssize_t j) noexcept nogil:
         store(b.links + v * LANES, total)
 
 
-cdef inline double link(const Blocks* b, Py_ssize_t j, Py_ssize_t q) noexcept nogil:
+cdef inline double link(const BlockSums* b, Py_ssize_t j, Py_ssize_t q) noexcept nogil:
     """The covariance of j, the predictor in hand, with the score of factor q."""
     return b.links[q] if b.link_stride else b.posterior[q] * b.cross[q * b.p + j]
 
 
-cdef inline void add_to_cross(Blocks* b, Py_ssize_t j, Py_ssize_t q, double a) noexcept nogil:
+cdef inline void add_to_cross(BlockSums* b, Py_ssize_t j, Py_ssize_t q, double a) noexcept nogil:
     add_scaled(b.cross + q * b.p, b.covariance + j * b.stride, a, b.p)
 
 
-cdef inline double add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
+cdef inline double add_to_sums(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
     """Add j to all the sums of block q but `cross`, or with a sign of −1 subtract it; return ±a."""
     cdef double a = sign * b.loadings[j] / b.uniquenesses[j]
     cdef Py_ssize_t r, n = b.link_stride
@@ -89,7 +89,7 @@ cdef inline double add_to_sums(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) 
     return a
 
 
-cdef inline void condition(Blocks* b, Py_ssize_t q, double d) noexcept nogil:
+cdef inline void condition(BlockSums* b, Py_ssize_t q, double d) noexcept nogil:
     """Add d to entry q of U⁻¹. Row and column q are scaled, as subtracting could cancel."""
     cdef Py_ssize_t r, v, n = b.link_stride
     cdef double* row = b.posterior + q * n
@@ -109,7 +109,7 @@ cdef inline void condition(Blocks* b, Py_ssize_t q, double d) noexcept nogil:
         store(row + v * LANES, load(row + v * LANES) * kept)
 
 
-cdef inline void find_posterior(Blocks* b, Py_ssize_t q) noexcept nogil:
+cdef inline void find_posterior(BlockSums* b, Py_ssize_t q) noexcept nogil:
     """Work out U and F from the sums, for factor q and those linked to it."""
     cdef Py_ssize_t r, n = b.link_stride
     if n == 0:
@@ -125,12 +125,12 @@ cdef inline void find_posterior(Blocks* b, Py_ssize_t q) noexcept nogil:
     multiply_squares(b.scratch, b.posterior, n, b.scores)
 
 
-cdef void observe(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
+cdef void observe(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
     """Change U and F as adding j, in hand, to the sums will: a step of Kalman's filter."""
     cdef Py_ssize_t r, v, n = b.link_stride
     cdef double w = b.loadings[j], psi = sign * b.uniquenesses[j]
     cdef double scale = w / (psi + w * w * b.posterior[q * n + q])
-    cdef double misfit = variance_of(b, j) - w * (2 * b.links[q] - w * b.scores[q * n + q])
+    cdef double squared_error = variance_of(b, j) - w * (2 * b.links[q] - w * b.scores[q * n + q])
     cdef double* gains = b.scratch
     cdef double* news = b.scratch + n  # of the scores, in the innovation x_j − w f_q
     cdef double* entries
@@ -139,7 +139,7 @@ cdef void observe(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogi
         gain = load(b.posterior + q * n + v * LANES) * scale
         change = load(b.links + v * LANES) - load(b.scores + q * n + v * LANES) * w
         store(gains + v * LANES, gain)
-        store(news + v * LANES, change + gain * (misfit / 2))
+        store(news + v * LANES, change + gain * (squared_error / 2))
     for v in range(n // LANES):
         gain, change = load(gains + v * LANES), load(news + v * LANES)
         for r in range(b.Q):
@@ -148,7 +148,7 @@ cdef void observe(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogi
     condition(b, q, w * w / psi)
 
 
-cdef inline double count_member(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
+cdef inline double count_member(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
     if b.link_stride:  # O(Q²), where starting over from the sums would be O(Q³)
         observe(b, j, q, sign)
     cdef double a = add_to_sums(b, j, q, sign)
@@ -157,7 +157,7 @@ cdef inline double count_member(Blocks* b, Py_ssize_t j, Py_ssize_t q, int sign)
     return a
 
 
-cdef double count_all(Blocks* b) noexcept nogil:
+cdef double recount_sums(BlockSums* b) noexcept nogil:
     """Make the sums afresh. Return log|C| + tr C⁻¹ S as if Φ were I, by the chain rule."""
     cdef Py_ssize_t j, q
     cdef double u, total = 0, product = 1
@@ -174,8 +174,8 @@ cdef double count_all(Blocks* b) noexcept nogil:
                 q, u, u * b.cross[q * b.p + j], u * u * b.quadratic[diagonal(b, q)],
                 variance_of(b, j), 0, b.weight, b.loadings[j], b.uniquenesses[j],
             )
-            total += misfit(&x) / spread(&x)
-            product *= spread(&x)
+            total += misfit(&x) / residual_variance(&x)
+            product *= residual_variance(&x)
             if not 1e-100 < product < 1e100:  # one log serves many predictors
                 total, product = total + log(product), 1
             add_to_cross(b, j, q, add_to_sums(b, j, q, 1))
@@ -184,7 +184,7 @@ cdef double count_all(Blocks* b) noexcept nogil:
     return total + log(product)
 
 
-cdef void take_out(Blocks* b, Py_ssize_t j) noexcept nogil:
+cdef void take_out(BlockSums* b, Py_ssize_t j) noexcept nogil:
     """Remove predictor j from the sums, and keep it in hand."""
     cdef Py_ssize_t k, q = b.partition[j]
     cdef double own = b.loadings[j] * b.loadings[j] / b.uniquenesses[j]
@@ -205,7 +205,7 @@ cdef void take_out(Blocks* b, Py_ssize_t j) noexcept nogil:
     find_links(b, j)
 
 
-cdef inline void put_in(Blocks* b, Py_ssize_t j, const Placement* x) noexcept nogil:
+cdef inline void put_in(BlockSums* b, Py_ssize_t j, const Placement* x) noexcept nogil:
     cdef Py_ssize_t home = b.partition[j]
     b.partition[j], b.loadings[j], b.uniquenesses[j] = x.block, x.w, x.psi
     cdef double a = count_member(b, j, x.block, 1)
@@ -218,8 +218,8 @@ cdef inline void put_in(Blocks* b, Py_ssize_t j, const Placement* x) noexcept no
     add_to_cross(b, j, x.block, a)
 
 
-cdef inline Placement consider(
-    const Blocks* b, Py_ssize_t j, Py_ssize_t q, double floor
+cdef inline Placement placement_in(
+    const BlockSums* b, Py_ssize_t j, Py_ssize_t q, double floor
 ) noexcept nogil:
     """Describe j, the predictor in hand, as a member of block q."""
     return Placement(

@@ -17,8 +17,8 @@ cdef extern from *:
     const double LEAST_EIGENVALUE "1e-10"  # of Φ: one that reached zero could never leave it
 
 
-cdef double estimate_deviance(
-    const Blocks* members, Py_ssize_t count, const double* phi, double* gradient, double* work
+cdef double deviance_of_estimates(
+    const BlockSums* members, Py_ssize_t count, const double* phi, double* gradient, double* work
 ) noexcept nogil:
     """Return the mean of log|P| + tr P⁻¹ M, and fill gradient with Γ unless it is NULL."""
     cdef Py_ssize_t g, q, r, Q = members.Q, size = members.Q * members.Q
@@ -26,7 +26,7 @@ cdef double estimate_deviance(
     cdef double* matrix = work
     cdef double* inverse = work + size
     cdef double* product = work + 2 * size
-    cdef const Blocks* b
+    cdef const BlockSums* b
     for g in range(count):
         weight += members[g].weight
     for g in range(count):
@@ -49,9 +49,9 @@ cdef double estimate_deviance(
     return total
 
 
-cdef double deviance_of_correlations(const Blocks* b, double* work) noexcept nogil:
+cdef double deviance_of_correlations(const BlockSums* b, double* work) noexcept nogil:
     """Return what Φ, in place of I, adds to log|C| + tr C⁻¹ S."""
-    cdef double d, total = estimate_deviance(b, 1, b.correlations, NULL, work)
+    cdef double d, total = deviance_of_estimates(b, 1, b.correlations, NULL, work)
     cdef Py_ssize_t q
     for q in range(b.Q):
         d = max(b.precision[q], LEAST_PRECISION)
@@ -90,7 +90,7 @@ cdef void hold_variances(
 
 
 cdef void fit_correlations(
-    Blocks* members, Py_ssize_t count, bint own_scale, double* work
+    BlockSums* members, Py_ssize_t count, bint own_scale, double* work
 ) noexcept nogil:
     """Improve the Φ that the members share. With `own_scale`, W takes up the factors' variances."""
     cdef Py_ssize_t g, j, q, r, _, Q = members.Q, size = members.Q * members.Q
@@ -103,7 +103,7 @@ cdef void fit_correlations(
     cdef double weight, length = 0.5
     cdef bint definite
     memset(gradient, 0, size * sizeof(double))
-    cdef double before = estimate_deviance(members, count, phi, gradient, work)
+    cdef double before = deviance_of_estimates(members, count, phi, gradient, work)
     memcpy(spread, phi, size * sizeof(double))
     for q in range(Q):
         weight, sds[q] = 0, 0
@@ -115,7 +115,7 @@ cdef void fit_correlations(
     if not own_scale:
         hold_variances(phi, spread, Q, direction, work)
 
-    for _ in range(MAX_HALVINGS):
+    for _ in range(MAX_BACKTRACKS):
         for q in range(size):
             work[q] = length * direction[q] + (q % (Q + 1) == 0)
         multiply_squares(work, phi, Q, work + size)
@@ -128,7 +128,7 @@ cdef void fit_correlations(
             scale_to_correlations(trial, sds, Q)
         # Rounding can cost a nearly singular trial its definiteness.
         definite = isfinite(invert(trial, Q, work, work + size))
-        if definite and estimate_deviance(members, count, trial, NULL, work) < before:
+        if definite and deviance_of_estimates(members, count, trial, NULL, work) < before:
             break
         length /= 3
     else:

@@ -7,7 +7,7 @@
 from libc.math cimport cbrt, copysign, fabs, log, sqrt
 
 cdef enum:
-    MAX_HALVINGS = 10
+    MAX_BACKTRACKS = 10
 
 
 cdef struct Sharing:  # which parameters are common to the components
@@ -29,12 +29,12 @@ cdef inline double misfit(const Placement* x) noexcept nogil:
     return max(x.variance - x.w * (2 * x.c - x.w * x.t), 0.0)
 
 
-cdef inline double spread(const Placement* x) noexcept nogil:
+cdef inline double residual_variance(const Placement* x) noexcept nogil:
     return x.psi + x.w * x.w * x.u
 
 
 cdef inline double cost(const Placement* x) noexcept nogil:
-    return log(spread(x)) + misfit(x) / spread(x)
+    return log(residual_variance(x)) + misfit(x) / residual_variance(x)
 
 
 cdef inline double least_cost(const Placement* x) noexcept nogil:
@@ -93,7 +93,7 @@ cdef double scoring_step(const Placement* xs, Py_ssize_t count, bint loading) no
     cdef Py_ssize_t g
     for g in range(count):
         x = &xs[g]
-        precision = 1 / spread(x)
+        precision = 1 / residual_variance(x)
         slope = precision * (1 - misfit(x) * precision)
         lever = 2 * x.w * x.u if loading else 1
         gradient += x.weight * lever * slope
@@ -115,8 +115,8 @@ cdef double improve_shared(
         step = max(step, xs[0].floor - start)
     if fabs(step) <= 1e-7 * fabs(start):  # its gain would be lost in rounding
         return before
-    for attempt in range(MAX_HALVINGS + 1):
-        step = step if attempt < MAX_HALVINGS else 0
+    for attempt in range(MAX_BACKTRACKS + 1):
+        step = step if attempt < MAX_BACKTRACKS else 0
         for g in range(count):
             if loading:
                 xs[g].w = start + step

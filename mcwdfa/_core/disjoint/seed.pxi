@@ -24,7 +24,7 @@ cdef Ward new_ward(Arena arena, Py_ssize_t p) except *:
 
 
 cdef void average_correlations(
-    const Blocks* members, Py_ssize_t count, bint within_blocks, Ward* ward
+    const BlockSums* members, Py_ssize_t count, bint within_blocks, Ward* ward
 ) noexcept nogil:
     """Fill the distances with the mean |correlation|, or the mean correlation inside blocks."""
     cdef Py_ssize_t g, j, k, p = ward.p
@@ -60,7 +60,7 @@ cdef void find_nearest(Ward* ward, Py_ssize_t i) noexcept nogil:
     ward.nearest[i], ward.values[i] = k, line[k] + ward.closed[k]
 
 
-cdef void merge(Ward* ward, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+cdef void merge_clusters(Ward* ward, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
     """Merge cluster j into i, by the Lance-Williams formula."""
     cdef Py_ssize_t k, p = ward.p
     cdef double* kept = ward.distances + i * p
@@ -93,7 +93,7 @@ cdef void cluster_predictors(
             if fixed[j] == q and i == UNPLACED:
                 i = j
             elif fixed[j] == q:
-                merge(ward, i, j)
+                merge_clusters(ward, i, j)
                 n_clusters -= 1
     for i in range(p):
         ward.blocks[i] = fixed[i]
@@ -108,7 +108,7 @@ cdef void cluster_predictors(
         j = ward.nearest[i]
         # A merged cluster is never nearer than both its parts, so a stale value is a lower bound.
         if ward.distances[i * p + j] + ward.closed[j] <= ward.values[i]:
-            merge(ward, i, j)
+            merge_clusters(ward, i, j)
             n_clusters -= 1
         find_nearest(ward, i)
     number_blocks(ward, Q)
@@ -151,11 +151,11 @@ cdef void choose_signs(Ward* ward, double* signs) noexcept nogil:
             doubts[k] = -fabs(evidence[k])
 
 
-cdef void seed_parameters(Group* group, Ward* ward) noexcept nogil:
+cdef void seed_parameters(BlockGroup* group, Ward* ward) noexcept nogil:
     """Split each predictor's variance evenly between its factor and its uniqueness."""
     cdef Py_ssize_t g, j, span = group.count if group.shared.loadings else 1
     cdef double pooled, weight, variance, least
-    cdef Blocks* b
+    cdef BlockSums* b
     for g in range(group.count):
         b = &group.members[g]
         if g % span == 0:
@@ -183,7 +183,7 @@ cdef void seed_parameters(Group* group, Ward* ward) noexcept nogil:
                 b.uniquenesses[j] = least * group.shape[j]
 
 
-cdef void seed(Group* group, Ward* ward) noexcept nogil:
+cdef void seed_group(BlockGroup* group, Ward* ward) noexcept nogil:
     cdef Py_ssize_t g, j, span = group.count if group.shared.partition else 1
     cdef Py_ssize_t reach = group.members.reach
     for g in range(group.count):

@@ -11,7 +11,9 @@ cdef extern from *:
     const double TEMPERATURE "0.1"  # the mean allowance for a worse −2 log L, for each row
 
 
-cdef void copy_parameters(const Blocks* source, Blocks* target, Py_ssize_t count) noexcept nogil:
+cdef void copy_parameters(
+    const BlockSums* source, BlockSums* target, Py_ssize_t count
+) noexcept nogil:
     cdef Py_ssize_t g, p = source.p, n_links = source.Q * source.reach
     for g in range(count):
         memcpy(target[g].partition, source[g].partition, p * sizeof(Py_ssize_t))
@@ -20,13 +22,15 @@ cdef void copy_parameters(const Blocks* source, Blocks* target, Py_ssize_t count
         memcpy(target[g].correlations, source[g].correlations, n_links * sizeof(double))
 
 
-cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t j) noexcept nogil:
+cdef bint restart_block(
+    BlockGroup* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t j
+) noexcept nogil:
     """Dissolve block q into the others, and start it anew from predictor j, if that is allowed.
 
     This merges one block away and splits the block of j.
     """
     cdef Py_ssize_t g, k, n_left = 0
-    cdef Blocks* b = &group.members[member]
+    cdef BlockSums* b = &group.members[member]
     cdef double inherited
     for k in range(group.p):
         n_left += k != j and b.partition[k] == b.partition[j]
@@ -57,27 +61,27 @@ cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t 
 
 
 cdef struct Walk:  # from optimum to optimum; the values are −2 log L
-    Blocks* best
-    Blocks* current
+    BlockSums* best
+    BlockSums* current
     double first
     double least
     double value
     double tolerance
 
 
-cdef void begin_walk(Group* group, Walk* walk) noexcept nogil:
+cdef void begin_walk(BlockGroup* group, Walk* walk) noexcept nogil:
     walk.first = walk.least = walk.value = rebuild(group)
     copy_parameters(group.members, walk.best, group.count)
     copy_parameters(group.members, walk.current, group.count)
 
 
-cdef double end_walk(Group* group, Walk* walk) noexcept nogil:
+cdef double end_walk(BlockGroup* group, Walk* walk) noexcept nogil:
     """Go back to the best optimum on the way, and return the log-likelihood gained."""
     copy_parameters(walk.best, group.members, group.count)
     return (walk.first - walk.least) / 2
 
 
-cdef void judge(Group* group, Walk* walk, double allowance) noexcept nogil:
+cdef void judge_jump(BlockGroup* group, Walk* walk, double allowance) noexcept nogil:
     """Sweep from a jump, and stay there unless it is worse by more than the allowance."""
     cdef double value = ascend(group, MAX_SWEEPS, walk.tolerance, walk.value + allowance)
     if value < walk.least - walk.tolerance:
@@ -103,7 +107,7 @@ cdef class BlockSolver:
 
     cdef Arena arena
     cdef tuple owners
-    cdef Group* groups
+    cdef BlockGroup* groups
     cdef Py_ssize_t n_groups
 
     def __cinit__(self, structure, statistics, blocks):
@@ -122,7 +126,7 @@ cdef class BlockSolver:
         self.owners = (structure, statistics, blocks)
         self.arena = Arena()
 
-        cdef Group group
+        cdef BlockGroup group
         cdef double* sums
         cdef double* links
         group.shared = Sharing(
@@ -139,10 +143,10 @@ cdef class BlockSolver:
         group.fixed = partition_of(structure.fixed, p, UNPLACED, Q)
         group.best = <Placement*>self.arena.take(2 * G * sizeof(Placement))
         group.trial, group.work = group.best + G, self.arena.doubles(CORRELATION_WORK * Q * reach)
-        group.members = <Blocks*>self.arena.take(G * sizeof(Blocks))
+        group.members = <BlockSums*>self.arena.take(G * sizeof(BlockSums))
         for g in range(G):
             sums, links = self.arena.doubles(Q * (p + 1)), self.arena.doubles(4 * size + 3 * padded)
-            group.members[g] = Blocks(
+            group.members[g] = BlockSums(
                 p=p, Q=Q, reach=reach, link_stride=padded, stride=d,
                 covariance=covariances + g * d * d, weight=max(weights[g], EMPTY_WEIGHT),
                 partition=partition + g * p, loadings=loadings + g * p,
@@ -152,7 +156,7 @@ cdef class BlockSolver:
                 links=links + 3 * size, scratch=links + 3 * size + padded, owed=0, stale=0,
             )
         self.n_groups = G // group.count
-        self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))
+        self.groups = <BlockGroup*>self.arena.take(self.n_groups * sizeof(BlockGroup))
         for g in range(self.n_groups):
             self.groups[g] = group
             self.groups[g].members += g
@@ -163,7 +167,7 @@ cdef class BlockSolver:
         cdef Py_ssize_t k
         with nogil:
             for k in range(self.n_groups):
-                seed(&self.groups[k], &ward)
+                seed_group(&self.groups[k], &ward)
 
     def deviance(self):
         """Return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g)."""
@@ -191,8 +195,8 @@ cdef class BlockSolver:
         with nogil:
             for k in range(self.n_groups):
                 begin_walk(&self.groups[k], &walk)
-                seed(&self.groups[k], &ward)
-                judge(&self.groups[k], &walk, 0)
+                seed_group(&self.groups[k], &ward)
+                judge_jump(&self.groups[k], &walk, 0)
                 gain += end_walk(&self.groups[k], &walk)
         return gain
 
@@ -207,7 +211,7 @@ cdef class BlockSolver:
         cdef const double* uniforms = doubles_of(draws, 4 * n_trials)
         cdef const double* draw
         cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
-        cdef Group* group
+        cdef BlockGroup* group
         cdef double gain = 0
         with nogil:
             for k in range(self.n_groups):
@@ -215,14 +219,18 @@ cdef class BlockSolver:
                 begin_walk(group, &walk)
                 for trial in range(n_trials):
                     draw = uniforms + 4 * trial
-                    if found_block(group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)):
-                        judge(group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight)
+                    if restart_block(
+                        group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)
+                    ):
+                        judge_jump(
+                            group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight
+                        )
                 gain += end_walk(group, &walk)
         return gain
 
-    cdef Blocks* new_copy(self) except NULL:
+    cdef BlockSums* new_copy(self) except NULL:
         cdef Py_ssize_t g, p = self.groups.p
-        cdef Blocks* copy = <Blocks*>self.arena.take(self.groups.count * sizeof(Blocks))
+        cdef BlockSums* copy = <BlockSums*>self.arena.take(self.groups.count * sizeof(BlockSums))
         for g in range(self.groups.count):
             copy[g] = self.groups.members[g]
             copy[g].partition = self.arena.indices(p)

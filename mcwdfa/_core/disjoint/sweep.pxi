@@ -12,8 +12,8 @@ cdef extern from *:
     const double MOVE_MARGIN "1e-10"  # for each row; keeps ties from moving back and forth
 
 
-cdef struct Group:  # components that share parameters, or one that shares none
-    Blocks* members
+cdef struct BlockGroup:  # components that share parameters, or one that shares none
+    BlockSums* members
     Py_ssize_t count, p, Q
     Sharing shared
     const double* floors  # (p,)
@@ -24,48 +24,50 @@ cdef struct Group:  # components that share parameters, or one that shares none
     double* work  # (CORRELATION_WORK, Q, reach)
 
 
-cdef double rebuild(Group* group) noexcept nogil:
+cdef double rebuild(BlockGroup* group) noexcept nogil:
     """Make the sums afresh, and return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g)."""
     cdef Py_ssize_t g
     cdef double total = 0
-    cdef Blocks* b
+    cdef BlockSums* b
     for g in range(group.count):
         b = &group.members[g]
-        total += b.weight * count_all(b)
+        total += b.weight * recount_sums(b)
         if b.reach > 1:
             total += b.weight * deviance_of_correlations(b, group.work)
     return total
 
 
-cdef inline bint may_leave(const Group* group, const Blocks* b, Py_ssize_t j) noexcept nogil:
+cdef inline bint may_leave(
+    const BlockGroup* group, const BlockSums* b, Py_ssize_t j
+) noexcept nogil:
     """Whether j, now taken out, is free and would not leave its block empty."""
     cdef Py_ssize_t q = b.partition[j]
     return q == UNPLACED or (group.fixed[j] == UNPLACED and b.sizes[q] > 0)
 
 
 cdef Placement place_in_one(
-    const Group* group, const Blocks* b, Py_ssize_t j, bint move
+    const BlockGroup* group, const BlockSums* b, Py_ssize_t j, bint move
 ) noexcept nogil:
     cdef Py_ssize_t q, home = max(b.partition[j], 0)
-    cdef Placement trial, best = consider(b, j, home, group.floors[j])
+    cdef Placement trial, best = placement_in(b, j, home, group.floors[j])
     cdef double cross
     fit_own(&best, group.shared)
     if not (move and may_leave(group, b, j)):
         return best
     # `least_cost` without a log: a better block leaves less than v exp(e/v − 1) ≤ v² / (2v − e).
-    cdef double v = spread(&best)
+    cdef double v = residual_variance(&best)
     cdef double to_explain = best.variance - v * v / max(2 * v - misfit(&best), 0.0)
     for q in range(b.Q):
         cross = link(b, j, q)
         if q != home and not cross * cross < to_explain * b.scores[diagonal(b, q)]:
-            trial = consider(b, j, q, group.floors[j])
+            trial = placement_in(b, j, q, group.floors[j])
             fit_own(&trial, group.shared)
             if cost(&trial) < cost(&best) - MOVE_MARGIN:
                 best = trial
     return best
 
 
-cdef void place_in_all(Group* group, Py_ssize_t j, bint move) noexcept nogil:
+cdef void place_in_all(BlockGroup* group, Py_ssize_t j, bint move) noexcept nogil:
     """Fill group.best with one block for predictor j in every component."""
     cdef Py_ssize_t g, q, step, home = max(group.members[0].partition[j], 0)
     cdef double bound, value, least = INFINITY, weight = 0
@@ -75,7 +77,7 @@ cdef void place_in_all(Group* group, Py_ssize_t j, bint move) noexcept nogil:
         q = (home + step) % group.Q
         bound = 0
         for g in range(group.count):
-            group.trial[g] = consider(&group.members[g], j, q, group.floors[j])
+            group.trial[g] = placement_in(&group.members[g], j, q, group.floors[j])
             bound += group.trial[g].weight * least_cost(&group.trial[g]) if step else 0
         if bound > least:
             continue
@@ -85,7 +87,7 @@ cdef void place_in_all(Group* group, Py_ssize_t j, bint move) noexcept nogil:
             memcpy(group.best, group.trial, group.count * sizeof(Placement))
 
 
-cdef void sweep(Group* group, bint move, Py_ssize_t pinned) noexcept nogil:
+cdef void sweep(BlockGroup* group, bint move, Py_ssize_t pinned) noexcept nogil:
     """Visit every predictor. All but `pinned` may change blocks, if `move`."""
     cdef Py_ssize_t g, j
     for j in range(group.p):
@@ -115,15 +117,15 @@ cdef void sweep(Group* group, bint move, Py_ssize_t pinned) noexcept nogil:
             fit_correlations(&group.members[g], 1, not group.shared.loadings, group.work)
 
 
-cdef inline double factor_second_moment(const Blocks* b, Py_ssize_t q) noexcept nogil:
+cdef inline double factor_second_moment(const BlockSums* b, Py_ssize_t q) noexcept nogil:
     return b.posterior[diagonal(b, q)] + max(b.scores[diagonal(b, q)], 0.0)
 
 
-cdef void fit_isotropic(Group* group) noexcept nogil:
+cdef void fit_isotropic(BlockGroup* group) noexcept nogil:
     """Set σ² to the mean of E (x_j − w_j f)² / shape_j."""
     cdef Py_ssize_t g, j, q
     cdef double w, pooled = 0, weight = 0
-    cdef Blocks* b
+    cdef BlockSums* b
     for g in range(group.count):
         b = &group.members[g]
         group.trial[g].psi = 0
@@ -146,7 +148,7 @@ cdef void fit_isotropic(Group* group) noexcept nogil:
             )
 
 
-cdef void rescale_factors(Group* group) noexcept nogil:
+cdef void rescale_factors(BlockGroup* group) noexcept nogil:
     """Give each factor unit variance again (parameter expansion).
 
     Predictors with tiny uniquenesses pin each other's loadings, so that one at a time they could
@@ -154,7 +156,7 @@ cdef void rescale_factors(Group* group) noexcept nogil:
     """
     cdef Py_ssize_t g, j, k, q, span = group.count if group.shared.loadings else 1
     cdef double total, weight
-    cdef Blocks* b
+    cdef BlockSums* b
     if group.shared.loadings and not group.shared.partition:
         return
     for g in range(group.count):
@@ -171,7 +173,7 @@ cdef void rescale_factors(Group* group) noexcept nogil:
 
 
 cdef double ascend(
-    Group* group, Py_ssize_t max_sweeps, double tolerance, double target
+    BlockGroup* group, Py_ssize_t max_sweeps, double tolerance, double target
 ) noexcept nogil:
     """Sweep until −2 log L stalls, or falls too slowly to reach the target; return it."""
     cdef double before, after = rebuild(group)

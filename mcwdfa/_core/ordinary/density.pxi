@@ -8,7 +8,7 @@ from libc.math cimport log, sqrt
 from libc.string cimport memset
 
 
-cdef struct Scores:  # the factors' posterior in one component
+cdef struct FactorPosterior:  # the factors' posterior in one component
     Py_ssize_t p, Q
     double* root  # (Q, Q) upper triangular, R' R = U⁻¹
     double* coefficients  # (Q, p) A
@@ -16,8 +16,8 @@ cdef struct Scores:  # the factors' posterior in one component
     double log_determinant  # of C
 
 
-cdef Scores new_scores(Arena arena, Py_ssize_t p, Py_ssize_t Q) except *:
-    return Scores(p, Q, arena.doubles(Q * Q), arena.doubles(Q * p), arena.doubles(Q), 0)
+cdef FactorPosterior new_factor_posterior(Arena arena, Py_ssize_t p, Py_ssize_t Q) except *:
+    return FactorPosterior(p, Q, arena.doubles(Q * Q), arena.doubles(Q * p), arena.doubles(Q), 0)
 
 
 cdef void solve_with_root(
@@ -35,7 +35,9 @@ cdef void solve_with_root(
         rescale(lines + q * length, 1 / root[q * Q + q], length)
 
 
-cdef void find_scores(Scores* s, const double* loadings, const double* uniquenesses) noexcept nogil:
+cdef void find_factor_posterior(
+    FactorPosterior* s, const double* loadings, const double* uniquenesses
+) noexcept nogil:
     """Loadings are (Q, p). Rotations build R without squaring, which a tiny ψ would not survive."""
     cdef Py_ssize_t j, k, q, p = s.p, Q = s.Q
     cdef double gain, radius, cosine, sine, kept
@@ -83,11 +85,11 @@ cdef class FactorDensity(Density):
         self.scores = new_linear_map(self.arena, p, G * Q)
         self.fitted = <LinearMap*>self.arena.take(G * sizeof(LinearMap))
         self.scratch_size = (self.scores.stride + round_up(p, PANEL)) * TILE
-        cdef Scores s = new_scores(self.arena, p, Q)
+        cdef FactorPosterior s = new_factor_posterior(self.arena, p, Q)
         cdef const double* line
         cdef double gain
         for g in range(G):
-            find_scores(&s, loadings + g * Q * p, uniquenesses + g * p)
+            find_factor_posterior(&s, loadings + g * Q * p, uniquenesses + g * p)
             self.log_determinants[g] = s.log_determinant + p * LOG_2PI
             for q in range(Q):
                 line = s.coefficients + q * p

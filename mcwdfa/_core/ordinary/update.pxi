@@ -21,14 +21,14 @@ cdef struct Analyser:  # one component
     double* loadings  # (Q, p)
     double* uniquenesses  # (p,)
     double* saved  # (p,) uniquenesses to go back to
-    Scores scores
+    FactorPosterior posterior
     double* cross  # (Q, p) c
     double* second  # (Q, Q) T + U, the factors' second moment
     double* misfits  # (p,) e
     double deviance  # weight · (log|C| + tr C⁻¹ S)
 
 
-cdef struct Analysers:  # components that share parameters, or one that shares none
+cdef struct AnalyserGroup:  # components that share parameters, or one that shares none
     Analyser* members
     int count, p, Q, stride
     bint shared_loadings, shared_uniquenesses, isotropic
@@ -40,7 +40,7 @@ cdef struct Analysers:  # components that share parameters, or one that shares n
     double* square  # (Q, Q) scratch
 
 
-cdef void find_misfits(Analysers* group, Analyser* m, double* out) noexcept nogil:
+cdef void find_misfits(AnalyserGroup* group, Analyser* m, double* out) noexcept nogil:
     """Fill out with S_jj − 2 λ_j' c_j + λ_j' second λ_j."""
     cdef double one = 1, minus_two = -2
     cdef Py_ssize_t j, q, p = group.p
@@ -56,31 +56,31 @@ cdef void find_misfits(Analysers* group, Analyser* m, double* out) noexcept nogi
             out[j] += m.loadings[q * p + j] * group.lines[q * p + j]
 
 
-cdef double expect(Analysers* group) noexcept nogil:
+cdef double take_e_step(AnalyserGroup* group) noexcept nogil:
     """Find every component's c, T + U and e, and return the summed deviance."""
     cdef double one = 1, zero = 0, total = 0
     cdef Py_ssize_t g, j, q, Q = group.Q
     cdef Analyser* m
     for g in range(group.count):
         m = &group.members[g]
-        find_scores(&m.scores, m.loadings, m.uniquenesses)
+        find_factor_posterior(&m.posterior, m.loadings, m.uniquenesses)
         dgemm(
             "N", "N", &group.p, &group.Q, &group.p, &one, <double*>m.covariance, &group.stride,
-            m.scores.coefficients, &group.p, &zero, m.cross, &group.p,
+            m.posterior.coefficients, &group.p, &zero, m.cross, &group.p,
         )
         dgemm(
-            "T", "N", &group.Q, &group.Q, &group.p, &one, m.scores.coefficients, &group.p,
+            "T", "N", &group.Q, &group.Q, &group.p, &one, m.posterior.coefficients, &group.p,
             m.cross, &group.p, &zero, m.second, &group.Q,
         )
         find_misfits(group, m, m.misfits)
-        m.deviance = m.scores.log_determinant
+        m.deviance = m.posterior.log_determinant
         for j in range(group.p):
             m.deviance += max(m.misfits[j], 0.0) / m.uniquenesses[j]
         memset(group.square, 0, Q * Q * sizeof(double))
         for q in range(Q):
             m.deviance += m.second[q * Q + q]
             group.square[q * Q + q] = 1
-        solve_with_root(m.scores.root, Q, group.square, Q)
+        solve_with_root(m.posterior.root, Q, group.square, Q)
         add_scaled(m.second, group.square, 1, Q * Q)
         m.deviance *= m.weight
         total += m.deviance
@@ -95,7 +95,7 @@ cdef void upper_cholesky(double* matrix, Py_ssize_t Q) noexcept nogil:
         rescale(matrix + q * Q + q, 1 / sqrt(max(matrix[q * Q + q], 1e-300)), Q - q)
 
 
-cdef void regress_on_factors(Analysers* group) noexcept nogil:
+cdef void regress_on_factors(AnalyserGroup* group) noexcept nogil:
     """The EM update of Λ. A shared one weights each component by its n / ψ_j."""
     cdef Py_ssize_t g, j, q, p = group.p, Q = group.Q
     cdef double share
@@ -124,7 +124,7 @@ cdef void regress_on_factors(Analysers* group) noexcept nogil:
                 group.members[g].loadings[q * p + j] = group.lines[q]
 
 
-cdef void standardise_factors(Analysers* group) noexcept nogil:
+cdef void standardise_factors(AnalyserGroup* group) noexcept nogil:
     """Fold the factors' second moment into Λ, so that they have unit variance again."""
     cdef Py_ssize_t g, k, q, p = group.p, Q = group.Q
     cdef Py_ssize_t span = group.count if group.shared_loadings else 1
@@ -146,7 +146,7 @@ cdef void standardise_factors(Analysers* group) noexcept nogil:
                 add_scaled(m.loadings + q * p, m.loadings + k * p, group.square[q * Q + k], p)
 
 
-cdef void tie_ratios(Analysers* group) noexcept nogil:
+cdef void tie_ratios(AnalyserGroup* group) noexcept nogil:
     """Replace each numerator with its ratio to the denominator, both summed over tied ψ."""
     cdef Py_ssize_t g, j, first, column, p = group.p
     cdef Py_ssize_t span = group.count if group.shared_uniquenesses else 1
@@ -164,7 +164,7 @@ cdef void tie_ratios(Analysers* group) noexcept nogil:
                     group.numerators[g * p + j] = above / below
 
 
-cdef void take_em_step(Analysers* group) noexcept nogil:
+cdef void take_em_step(AnalyserGroup* group) noexcept nogil:
     cdef Py_ssize_t g, j, p = group.p
     regress_on_factors(group)
     for g in range(group.count):
@@ -181,7 +181,7 @@ cdef void take_em_step(Analysers* group) noexcept nogil:
     standardise_factors(group)
 
 
-cdef double take_scoring_step(Analysers* group, double before) noexcept nogil:
+cdef double take_scoring_step(AnalyserGroup* group, double before) noexcept nogil:
     """Move each ψ toward its own optimum, all at once, as far as lowers the deviance; return it."""
     cdef Py_ssize_t g, j, q, attempt, p = group.p
     cdef double slack, after = before, length = 1
@@ -192,7 +192,7 @@ cdef double take_scoring_step(Analysers* group, double before) noexcept nogil:
         for j in range(p):
             slack = 1
             for q in range(group.Q):
-                slack -= m.loadings[q * p + j] * m.scores.coefficients[q * p + j]
+                slack -= m.loadings[q * p + j] * m.posterior.coefficients[q * p + j]
             group.numerators[g * p + j] = m.misfits[j] / m.saved[j] - slack
             if slack < LEAST_SLACK:
                 slack = LEAST_SLACK
@@ -207,14 +207,16 @@ cdef double take_scoring_step(Analysers* group, double before) noexcept nogil:
                     m.saved[j] * (1 + length * max(group.numerators[g * p + j], -0.9)),
                     group.floors[j],
                 )
-        after = expect(group)
+        after = take_e_step(group)
         if after <= before:
             break
         length = length / 3 if attempt < 2 else 0
     return after
 
 
-def refine_factors(structure, statistics, factors, Py_ssize_t max_steps, double tolerance, deviances):
+def refine_factors(
+    structure, statistics, factors, Py_ssize_t max_steps, double tolerance, deviances
+):
     """Take steps until one gains less than the tolerance; leave each component's −2 log L."""
     cdef Py_ssize_t g, k, _, G = extent(factors.loadings, 0), Q = extent(factors.loadings, 1)
     cdef Py_ssize_t p = extent(factors.loadings, 2), d = max(p, extent(statistics.means, 1))
@@ -228,10 +230,10 @@ def refine_factors(structure, statistics, factors, Py_ssize_t max_steps, double 
     for g in range(G):
         members[g] = Analyser(
             covariances + g * d * d, max(weights[g], EMPTY_WEIGHT), loadings + g * Q * p,
-            uniquenesses + g * p, arena.doubles(p), new_scores(arena, p, Q), arena.doubles(Q * p),
-            arena.doubles(Q * Q), arena.doubles(p), 0,
+            uniquenesses + g * p, arena.doubles(p), new_factor_posterior(arena, p, Q),
+            arena.doubles(Q * p), arena.doubles(Q * Q), arena.doubles(p), 0,
         )
-    cdef Analysers group = Analysers(
+    cdef AnalyserGroup group = AnalyserGroup(
         members, G if structure.shares_parameters else 1, p, Q, d,
         structure.shared_loadings, structure.shared_uniquenesses, structure.isotropic,
         doubles_of(structure.floors, p), doubles_of(structure.shape, p),
@@ -241,10 +243,10 @@ def refine_factors(structure, statistics, factors, Py_ssize_t max_steps, double 
     with nogil:
         for k in range(G // group.count):
             group.members = members + k
-            after = expect(&group)
+            after = take_e_step(&group)
             for _ in range(max_steps):
                 take_em_step(&group)
-                before, after = after, take_scoring_step(&group, expect(&group))
+                before, after = after, take_scoring_step(&group, take_e_step(&group))
                 if before - after < 2 * tolerance:
                     break
         for g in range(G):

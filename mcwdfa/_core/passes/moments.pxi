@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 cdef enum:
     BATCH = 64  # rows in one update of a scatter matrix
     # Subtraction has cost about three digits once a sum of squares is this far below its peak.
-    MAX_SHRINKAGE = 1000
+    MAX_CANCELLATION = 1000
 
 cdef extern from *:
     const double EMPTY_WEIGHT "1e-8"
@@ -28,7 +28,9 @@ cdef struct Batch:  # rows waiting to be added to one component's scatter
     double* scatter  # (width, width); only the lower triangle is kept
 
 
-cdef void flush(Batch* batch, Py_ssize_t n_lines, Py_ssize_t width, double* strip) noexcept nogil:
+cdef void flush_batch(
+    Batch* batch, Py_ssize_t n_lines, Py_ssize_t width, double* strip
+) noexcept nogil:
     """Add the batch to its scatter, a strip of TILE columns at a time."""
     cdef Py_ssize_t i, j = 0, k, v, n_vectors, depth = batch.count
     cdef double* out
@@ -227,13 +229,13 @@ cdef class Tally:
                     counted[r] = current[r]
                 batch.count += 1
                 if batch.count == BATCH:
-                    flush(batch, self.table.n_columns + 1, width, self.strip)
+                    flush_batch(batch, self.table.n_columns + 1, width, self.strip)
 
     cdef void finish(self) noexcept nogil:
         cdef Py_ssize_t g
         for g in range(self.n_components):
             if self.batches[g].count:
-                flush(&self.batches[g], self.table.n_columns + 1, self.table.width, self.strip)
+                flush_batch(&self.batches[g], self.table.n_columns + 1, self.table.width, self.strip)
 
 
 cdef void mirror_lower_triangle(double* matrix, Py_ssize_t width) noexcept nogil:
@@ -298,6 +300,6 @@ def absorb(moments, list sums not None):
                 for j in range(d):
                     line[j] = kept * line[j] + inverse * total[i * width + j] - own_shift * shift[j]
                 line[i] = max(line[i], 0.0)
-                if peaks[g * d + i] > MAX_SHRINKAGE * weights[g] * (line[i] + ROUNDING_VARIANCE):
+                if peaks[g * d + i] > MAX_CANCELLATION * weights[g] * (line[i] + ROUNDING_VARIANCE):
                     imprecise = True
     return imprecise

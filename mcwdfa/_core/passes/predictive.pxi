@@ -20,7 +20,7 @@ TAIL_POLYNOMIAL[:] = np.polynomial.Chebyshev.interpolate(
 ).convert(kind=np.polynomial.Polynomial).coef[::-1]
 
 
-cdef struct Parts:  # one response's mixture, for one vector of rows
+cdef struct UnivariateMixture:  # one response's mixture, for one vector of rows
     Py_ssize_t G
     const double* shares  # (G, TILE)
     double* centres  # (G, LANES)
@@ -38,18 +38,20 @@ cdef inline vec normal_cdf(vec x, vec bell) noexcept nogil:
     return if_less(x, splat(0.0), tail, 1.0 - tail)
 
 
-cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) noexcept nogil:
+cdef vec lower_quantile(
+    const UnivariateMixture* law, double tail, double z, double side
+) noexcept nogil:
     """The quantile of side · y, by Newton's method inside the components' own quantiles."""
     cdef vec zero = splat(0.0), low = splat(INFINITY), high = -low, y = zero, total = zero
     cdef vec share, own, bell, mass, density, usable, moving, step, narrowest = low
     cdef Py_ssize_t g, _
-    for g in range(parts.G):
-        share = load(parts.shares + g * TILE)
-        own = side * load(parts.centres + g * LANES) + z * load(parts.scales + g * LANES)
+    for g in range(law.G):
+        share = load(law.shares + g * TILE)
+        own = side * load(law.centres + g * LANES) + z * load(law.scales + g * LANES)
         low = if_less(zero, share, if_less(own, low, own, low), low)
         high = if_less(zero, share, if_less(own, high, high, own), high)
         y, total = y + share * own, total + share
-        own = load(parts.scales + g * LANES)
+        own = load(law.scales + g * LANES)
         narrowest = if_less(zero, share, if_less(own, narrowest, own, narrowest), narrowest)
     # Each lane stops by itself, so that a row's result owes nothing to its neighbours.
     y, moving = y / total, if_less(low, high, splat(1.0), zero)
@@ -57,12 +59,12 @@ cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) 
         if sum_lanes(moving) == 0:
             break
         mass, density = zero, zero
-        for g in range(parts.G):
-            share = load(parts.shares + g * TILE)
-            own = (y - side * load(parts.centres + g * LANES)) * load(parts.precisions + g * LANES)
+        for g in range(law.G):
+            share = load(law.shares + g * TILE)
+            own = (y - side * load(law.centres + g * LANES)) * load(law.precisions + g * LANES)
             bell = vector_exp(-0.5 * own * own)
             mass += share * normal_cdf(own, bell)
-            density += share * bell * load(parts.precisions + g * LANES)
+            density += share * bell * load(law.precisions + g * LANES)
         mass -= tail
         low, high = if_less(zero, mass, low, y), if_less(zero, mass, y, high)
         step = mass * sqrt(2 * M_PI) / density
@@ -75,14 +77,14 @@ cdef vec lower_quantile(const Parts* parts, double tail, double z, double side) 
     return y
 
 
-cdef vec standard_deviation(const Parts* parts) noexcept nogil:
+cdef vec standard_deviation(const UnivariateMixture* law) noexcept nogil:
     cdef vec offset, scale, mean = splat(0.0), variance = splat(0.0)
     cdef Py_ssize_t g
-    for g in range(parts.G):
-        mean += load(parts.shares + g * TILE) * load(parts.centres + g * LANES)
-    for g in range(parts.G):
-        offset, scale = load(parts.centres + g * LANES) - mean, load(parts.scales + g * LANES)
-        variance += load(parts.shares + g * TILE) * (offset * offset + scale * scale)
+    for g in range(law.G):
+        mean += load(law.shares + g * TILE) * load(law.centres + g * LANES)
+    for g in range(law.G):
+        offset, scale = load(law.centres + g * LANES) - mean, load(law.scales + g * LANES)
+        variance += load(law.shares + g * TILE) * (offset * offset + scale * scale)
     return vector_sqrt(variance)
 
 
@@ -116,7 +118,9 @@ def predict_spread(
     cdef double* scratch = arena.doubles(leverages.scratch_size)
     cdef double* lines = arena.doubles((3 * G + 1) * LANES)
     cdef double* answers = lines + 3 * G * LANES
-    cdef Parts parts = Parts(G, NULL, lines, lines + G * LANES, lines + 2 * G * LANES)
+    cdef UnivariateMixture law = UnivariateMixture(
+        G, NULL, lines, lines + G * LANES, lines + 2 * G * LANES
+    )
     cdef double side, z = ndtri(tail)
     cdef vec scale, share
     cdef bint finite = True
@@ -135,18 +139,18 @@ def predict_spread(
                 store(widths + k * LANES, if_less(splat(0.0), share, scale, splat(1.0)))
             for k in range(round_up(tile.count, LANES) // LANES * M):
                 v, m = k // M * LANES, k % M
-                parts.shares = posterior.responsibilities + v
+                law.shares = posterior.responsibilities + v
                 for g in range(G):
                     scale = load(widths + g * TILE + v) * units[g * M + m]
-                    store(parts.centres + g * LANES, load(centres + (g * M + m) * TILE + v))
-                    store(parts.scales + g * LANES, scale)
-                    store(parts.precisions + g * LANES, splat(1.0) / scale)
+                    store(law.centres + g * LANES, load(centres + (g * M + m) * TILE + v))
+                    store(law.scales + g * LANES, scale)
+                    store(law.precisions + g * LANES, splat(1.0) / scale)
                 for end in range(n_ends):
                     side = 1 - 2 * end
                     if tail:
-                        store(answers, side * lower_quantile(&parts, tail, z, side))
+                        store(answers, side * lower_quantile(&law, tail, z, side))
                     else:
-                        store(answers, standard_deviation(&parts))
+                        store(answers, standard_deviation(&law))
                     count = min(<Py_ssize_t>LANES, tile.count - v)
                     finite &= all_finite(answers, count)
                     for r in range(count):

@@ -6,7 +6,7 @@ cimport cython
 from libc.string cimport memcpy, memset
 
 
-cdef void combine_slopes(
+cdef void negated_combination(
     const double* slopes, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
 ) noexcept nogil:
     """Fill out with −Σ_m factors_m slopes_m."""
@@ -39,7 +39,7 @@ cdef class ResponseDensity(Density):
         for g in range(G):
             self.log_determinants[g] = log_determinants[g] + M * LOG_2PI
             for k in range(g * M, (g + 1) * M):
-                combine_slopes(slopes + g * M * p, whiteners + k * M, M, p, line)
+                negated_combination(slopes + g * M * p, whiteners + k * M, M, p, line)
                 memcpy(line + p, whiteners + k * M, M * sizeof(double))
                 set_output(&self.residuals, k, line, -dot(line, mean + g * d, d))
 

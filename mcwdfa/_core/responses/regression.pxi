@@ -16,7 +16,7 @@ cdef extern from *:
     const double NEGLIGIBLE_PIVOT "1e-12"
 
 
-cdef struct Solver:
+cdef struct LeastSquares:
     int p, M, rank
     const double* covariance  # (d, d)
     double ridge
@@ -28,7 +28,7 @@ cdef struct Solver:
     double* work
 
 
-cdef void fill_correlations(Solver* s) noexcept nogil:
+cdef void fill_correlations(LeastSquares* s) noexcept nogil:
     cdef Py_ssize_t i, j, p = s.p, d = s.p + s.M
     cdef double own
     for j in range(p):
@@ -39,7 +39,7 @@ cdef void fill_correlations(Solver* s) noexcept nogil:
         s.order[j] = j + 1
 
 
-cdef void factorise(Solver* s) noexcept nogil:
+cdef void factorise(LeastSquares* s) noexcept nogil:
     cdef Py_ssize_t j, p = s.p, d = s.p + s.M
     cdef double variance, tolerance = NEGLIGIBLE_PIVOT
     cdef int failed
@@ -56,7 +56,7 @@ cdef void factorise(Solver* s) noexcept nogil:
         dpstrf("L", &s.p, s.factor, &s.p, s.order, &s.rank, &tolerance, s.work, &failed)
 
 
-cdef void spread_over_dependents(Solver* s) noexcept nogil:
+cdef void spread_over_dependents(LeastSquares* s) noexcept nogil:
     """Turn slopes β on the independent predictors x₁ into the shortest equivalent slopes.
 
     With x₂ = K x₁, those are b₂ = (I + K K')⁻¹ K β and b₁ = β − K' b₂.
@@ -76,7 +76,7 @@ cdef void spread_over_dependents(Solver* s) noexcept nogil:
     dgemm("T", "N", &s.rank, &s.M, &k, &minus_one, K, &s.p, lower, &s.p, &one, s.sides, &s.p)
 
 
-cdef void subtract_target(Solver* s, double* cross, double* residual) noexcept nogil:
+cdef void subtract_target(LeastSquares* s, double* cross, double* residual) noexcept nogil:
     """Fill cross, (M, p), with S_rx, and the lower triangle of residual with S_rr."""
     cdef Py_ssize_t i, m, p = s.p, M = s.M
     cdef int d = s.p + s.M
@@ -97,7 +97,7 @@ cdef void subtract_target(Solver* s, double* cross, double* residual) noexcept n
             residual[m * M + i] -= dot(cross + m * p, s.target + i * p, p)
 
 
-cdef void solve(Solver* s, double* slopes, double* residual) noexcept nogil:
+cdef void solve_slopes(LeastSquares* s, double* slopes, double* residual) noexcept nogil:
     cdef Py_ssize_t i, j, m, p = s.p, M = s.M
     cdef double one = 1
     subtract_target(s, slopes, residual)
@@ -136,7 +136,7 @@ def regress(statistics, ridges, target, Py_ssize_t first, Py_ssize_t last, regre
     cdef double* noise = doubles_of(regression.noise, G * M * M)
     cdef Py_ssize_t* ranks = indices_of(regression.ranks, G)
     cdef Arena arena = Arena()
-    cdef Solver solver
+    cdef LeastSquares solver
     cdef const double* penalties = doubles_or_null(ridges, G)
     solver.p, solver.M = p, M
     solver.target = doubles_or_null(target, M * p)
@@ -148,5 +148,5 @@ def regress(statistics, ridges, target, Py_ssize_t first, Py_ssize_t last, regre
             solver.covariance = covariances + g * d * d
             solver.ridge = 0 if penalties == NULL else penalties[g] / max(weights[g], EMPTY_WEIGHT)
             factorise(&solver)
-            solve(&solver, slopes + g * M * p, noise + g * M * M)
+            solve_slopes(&solver, slopes + g * M * p, noise + g * M * M)
             ranks[g] = solver.rank

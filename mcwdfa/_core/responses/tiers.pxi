@@ -92,6 +92,6 @@ def slope_penalty(regression, penalties, tiers, responses, target):
         else:
             invert_ordered_root(noise + g * M * M, order, M, root, root + M * M)
         for m in range(M):
-            combine_slopes(departures, root + m * M, M, p, line)
+            negated_combination(departures, root + m * M, M, p, line)
             total += lambdas[tier[order[m]] * G + g] * dot(line, line, p)
     return total / 2
