@@ -1,5 +1,7 @@
 # How many distinct rows a covariance shows: one more than its rank, whatever their weights. The
 # rank comes from the first steps of a pivoted Cholesky factorisation, at O(d k) for step k.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy

@@ -1,47 +1,12 @@
 # Flooring a covariance matrix C, and finding log|C| and a whitener H with H' H = C⁻¹.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/cholesky
 
-from libc.math cimport NAN, log, sqrt
-from scipy.linalg.cython_lapack cimport dpotrf, dsyevd, dtrtri
-
-cdef enum:
-    SMALL_MATRIX = 24
+from libc.math cimport log, sqrt
+from scipy.linalg.cython_lapack cimport dsyevd
 
 # The largest M for which the size of dsyevd's workspace, 2 M² + 6 M + 1, fits in LAPACK's int.
 MAX_COLUMNS = 32_766
-
-
-cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept nogil:
-    """Fill root with the inverse of the lower Cholesky factor.
-
-    It has a NaN or an infinity unless the matrix is positive definite. For a few rows, calling
-    LAPACK would cost more than the arithmetic.
-    """
-    cdef Py_ssize_t i, j, k
-    cdef double pivot, entry
-    cdef double* line
-    cdef int failed, size = M
-    if M > SMALL_MATRIX:
-        for i in range(M):
-            for j in range(M):
-                root[i * M + j] = matrix[i * M + j] if j <= i else 0
-        dpotrf("U", &size, root, &size, &failed)
-        if failed:
-            root[0] = NAN
-        else:
-            dtrtri("U", "N", &size, root, &size, &failed)
-        return
-    for i in range(M):
-        line = root + i * M
-        for j in range(M):
-            line[j] = j == i
-        pivot = matrix[i * M + i]
-        for k in range(i):
-            entry = dot(root + k * M, matrix + i * M, k + 1)
-            pivot -= entry * entry
-            add_scaled(line, root + k * M, -entry, k + 1)
-        pivot = 1 / sqrt(pivot)
-        for j in range(i + 1):
-            line[j] *= pivot
 
 
 cdef struct Whitening:

@@ -5,6 +5,8 @@
 #     Φ ← E Φ E',     E = I + τ P Γ.
 #
 # It keeps Φ semidefinite and, unlike EM, closes in on a singular Φ at a steady rate.
+#
+# Uses: basics/limits, basics/vectors, basics/matrices, basics/cholesky, disjoint/sums
 
 from libc.math cimport isfinite, log, sqrt
 from libc.string cimport memcpy, memset
@@ -57,19 +59,6 @@ cdef double deviance_of_correlations(const BlockSums* b, double* work) noexcept 
         d = max(b.precision[q], LEAST_PRECISION)
         total -= log(1 + 1 / d) + b.quadratic[diagonal(b, q)] / (d * (1 + d))
     return total
-
-
-cdef double invert(const double* matrix, Py_ssize_t Q, double* root, double* out) noexcept nogil:
-    """Fill out with the inverse of a positive definite matrix, and return its log-determinant."""
-    cdef Py_ssize_t k, q
-    cdef double log_determinant = 0
-    invert_root(matrix, Q, root)
-    memset(out, 0, Q * Q * sizeof(double))
-    for k in range(Q):
-        log_determinant -= 2 * log(root[k * Q + k])
-        for q in range(k + 1):
-            add_scaled(out + q * Q, root + k * Q, root[k * Q + q], Q)
-    return log_determinant
 
 
 cdef void hold_variances(

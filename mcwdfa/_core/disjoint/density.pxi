@@ -6,6 +6,8 @@
 #
 # This is Woodbury's identity as a sum of squares, which does not cancel when a ψ is tiny. A row
 # costs O(p), plus O(Q²) if the factors correlate; otherwise K is diagonal.
+#
+# Uses: basics/arrays, basics/vectors, basics/cholesky, passes/density
 
 cimport cython
 from libc.math cimport log, sqrt
@@ -16,17 +18,6 @@ cdef struct Term:  # one predictor, in units of √ψ
     double gain
     double shift
     double loading
-
-
-cdef Py_ssize_t* partition_of(
-    object array, Py_ssize_t size, Py_ssize_t lowest, Py_ssize_t Q
-) except NULL:
-    cdef Py_ssize_t* partition = indices_of(array, size)
-    cdef Py_ssize_t j
-    for j in range(size):
-        if not lowest <= partition[j] < Q:
-            raise ValueError(f"A partition into {Q} blocks names block {partition[j]}.")
-    return partition
 
 
 @cython.final

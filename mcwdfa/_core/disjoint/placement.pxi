@@ -3,11 +3,10 @@
 # factor's score and c its covariance with the predictor. Each row then adds to −2 log L
 #
 #     log v + e / v,     v = ψ + w² u,     e = S_jj − 2 w c + w² t.
+#
+# Uses: basics/limits
 
 from libc.math cimport cbrt, copysign, fabs, log, sqrt
-
-cdef enum:
-    MAX_BACKTRACKS = 10
 
 
 cdef struct Sharing:  # which parameters are common to the components

@@ -1,6 +1,8 @@
 # Coordinate ascent on V, W and Ψ, given each component's covariance S. A sweep takes each
 # predictor out and puts it back in the block, and with the parameters, that raise the exact
 # likelihood most. With independent factors a candidate costs O(1), a move O(p) and a sweep O(p²).
+#
+# Uses: disjoint/placement, disjoint/sums, disjoint/correlations
 
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy

@@ -1,4 +1,6 @@
 # The density of x under an unrestricted covariance:  r' C⁻¹ r = |H r|²,  H' H = C⁻¹.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/linear_map, passes/density
 
 cimport cython
 

@@ -1,12 +1,14 @@
-# Ascent on a dense Λ and Ψ, given each component's covariance S. With A and U as in the density,
+# Ascent on a dense Λ and Ψ, given each component's covariance S. With the posterior's A and U,
 #
 #     c = A S,     T = A S A',     e_j = S_jj − 2 λ_j' c_j + λ_j' T λ_j,
 #     log|C| + tr C⁻¹ S = log|C| + tr T + Σ e_j / ψ_j.
 #
 # Each round takes a parameter-expanded EM step, then a scoring step on Ψ alone. EM by itself
 # crawls as a ψ nears zero.
+#
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors, basics/cholesky,
+#       ordinary/posterior
 
-from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm
 
@@ -85,14 +87,6 @@ cdef double take_e_step(AnalyserGroup* group) noexcept nogil:
         m.deviance *= m.weight
         total += m.deviance
     return total
-
-
-cdef void upper_cholesky(double* matrix, Py_ssize_t Q) noexcept nogil:
-    cdef Py_ssize_t k, q
-    for q in range(Q):
-        for k in range(q):
-            add_scaled(matrix + q * Q + q, matrix + k * Q + q, -matrix[k * Q + q], Q - q)
-        rescale(matrix + q * Q + q, 1 / sqrt(max(matrix[q * Q + q], 1e-300)), Q - q)
 
 
 cdef void regress_on_factors(AnalyserGroup* group) noexcept nogil:

@@ -1,4 +1,6 @@
 # What a fit must know of each column before it starts: its moments, a fingerprint, its ties.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, passes/table
 
 from libc.math cimport isnan
 from libc.stdint cimport uint64_t

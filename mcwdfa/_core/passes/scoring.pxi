@@ -1,7 +1,8 @@
 # Results for each row of a table. Every kernel fills rows start to stop of outputs that are as long
 # as the table, and returns whether all of those rows had a finite density.
-
-from libc.math cimport isfinite
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/linear_map, passes/table,
+#       passes/mixture
 
 
 cdef inline Py_ssize_t most_probable(const double* responsibilities, Py_ssize_t G) noexcept nogil:
@@ -11,13 +12,6 @@ cdef inline Py_ssize_t most_probable(const double* responsibilities, Py_ssize_t 
         best = g if responsibilities[g * TILE] > largest else best
         largest = max(largest, responsibilities[g * TILE])
     return best
-
-
-cdef inline bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t r, n_finite = 0
-    for r in range(count):
-        n_finite += isfinite(values[r]) != 0
-    return n_finite == count
 
 
 def score_rows(

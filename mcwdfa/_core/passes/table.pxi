@@ -1,4 +1,6 @@
 # Reading the user's arrays where they lie: z = (value − centre) / scale, a tile of rows at a time.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/matrices
 
 cimport cython
 cimport numpy as cnp

@@ -1,19 +1,11 @@
 # The responses' density given the predictors:
 #
 #     −2 log p(y | x) = log|2π Σ| + |H (y − b − B' x)|²,     H' H = Σ⁻¹.
+#
+# Uses: basics/arrays, basics/vectors, basics/matrices, basics/linear_map, passes/density
 
 cimport cython
-from libc.string cimport memcpy, memset
-
-
-cdef void negated_combination(
-    const double* slopes, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
-) noexcept nogil:
-    """Fill out with −Σ_m factors_m slopes_m."""
-    cdef Py_ssize_t m
-    memset(out, 0, p * sizeof(double))
-    for m in range(M):
-        add_scaled(out, slopes + m * p, -factors[m], p)
+from libc.string cimport memcpy
 
 
 @cython.final

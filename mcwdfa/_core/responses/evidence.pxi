@@ -4,6 +4,8 @@
 #     R = S_yy − Σ_j c_j c_j' / (e_j + k),     price = Σ_j log(1 + e_j / k),
 #
 # and the slopes have Σ_j e_j / (e_j + k) degrees of freedom.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors
 
 from libc.math cimport log
 

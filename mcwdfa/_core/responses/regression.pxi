@@ -4,6 +4,8 @@
 #
 # where r = y − T' x is what the target slopes T leave.
 # LAPACK is column-major, so the (M, p) slopes are its p × M right-hand sides.
+#
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy

@@ -3,17 +3,10 @@
 # under response j's penalty, and γ = R_<<⁻¹ R_<j,
 #
 #     B_j = b_j + γ' (B_< − b_<),     Σ_j< = γ' Σ_<<,     Σ_jj = R_jj − γ' R_<j + γ' Σ_<j.
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/matrices, basics/cholesky
 
 from libc.string cimport memcpy, memset
-
-
-cdef const Py_ssize_t* order_of(object array, Py_ssize_t M) except NULL:
-    cdef const Py_ssize_t* order = indices_of(array, M)
-    cdef Py_ssize_t j
-    for j in range(M):
-        if not 0 <= order[j] < M:
-            raise ValueError(f"An order of {M} responses names response {order[j]}.")
-    return order
 
 
 cdef void invert_ordered_root(

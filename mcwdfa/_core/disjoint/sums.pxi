@@ -7,6 +7,8 @@
 # the factors' posterior covariance, and the covariance of their scores. Each factor is linked to
 # `reach` factors: all Q, or for independent factors only itself. Then these matrices are diagonal,
 # and a row stride of 0 stores them as vectors. Otherwise they are padded to whole vectors.
+#
+# Uses: basics/vectors, basics/matrices, disjoint/placement
 
 from libc.math cimport log
 from libc.string cimport memcpy, memset

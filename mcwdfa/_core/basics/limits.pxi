@@ -1,0 +1,11 @@
+# Numerical limits that several kernels share. Cython has no floating-point constants, so here and
+# elsewhere each is declared with its value in the place of its C name.
+#
+# Uses: nothing
+
+cdef enum:
+    MAX_BACKTRACKS = 10  # a step cut this often is a thousandth of itself or less, and is given up
+
+cdef extern from *:
+    const double EMPTY_WEIGHT "1e-8"  # subtracting all of a component's rows leaves less than this
+    const double ROUNDING_VARIANCE "1e-20"  # of a standardised column that does not vary
