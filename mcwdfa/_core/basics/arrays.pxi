@@ -37,24 +37,30 @@ cdef Py_ssize_t extent(cnp.ndarray array, int axis) except -1:
     return cnp.PyArray_DIM(array, axis)
 
 
+cdef Py_ssize_t row_length(object means, Py_ssize_t p) except -1:
+    """The d of means, (G, d). Never less than p, so that too few columns fail a check of size."""
+    return max(p, extent(means, 1))
+
+
+cdef Py_ssize_t* bounded_indices_of(
+    object array, Py_ssize_t size, Py_ssize_t lowest, Py_ssize_t stop, str complaint
+) except NULL:
+    cdef Py_ssize_t* indices = indices_of(array, size)
+    cdef Py_ssize_t j
+    for j in range(size):
+        if not lowest <= indices[j] < stop:
+            raise ValueError(complaint.format(stop, indices[j]))
+    return indices
+
+
 cdef Py_ssize_t* partition_of(
     object array, Py_ssize_t size, Py_ssize_t lowest, Py_ssize_t Q
 ) except NULL:
-    cdef Py_ssize_t* partition = indices_of(array, size)
-    cdef Py_ssize_t j
-    for j in range(size):
-        if not lowest <= partition[j] < Q:
-            raise ValueError(f"A partition into {Q} blocks names block {partition[j]}.")
-    return partition
+    return bounded_indices_of(array, size, lowest, Q, "A partition into {} blocks names block {}.")
 
 
 cdef const Py_ssize_t* order_of(object array, Py_ssize_t M) except NULL:
-    cdef const Py_ssize_t* order = indices_of(array, M)
-    cdef Py_ssize_t j
-    for j in range(M):
-        if not 0 <= order[j] < M:
-            raise ValueError(f"An order of {M} responses names response {order[j]}.")
-    return order
+    return bounded_indices_of(array, M, 0, M, "An order of {} responses names response {}.")
 
 
 cdef object aligned_array(cnp.npy_intp size):

@@ -8,15 +8,19 @@ from libc.string cimport memset
 from scipy.linalg.cython_lapack cimport dpotrf, dtrtri
 
 cdef enum:
-    SMALL_MATRIX = 24
+    SMALL_MATRIX = 24  # rows up to which calling LAPACK costs more than the arithmetic
+
+cdef extern from *:
+    const double LEAST_PIVOT "1e-300"  # keeps the root of a singular matrix finite
 
 
 cdef void upper_cholesky(double* matrix, Py_ssize_t Q) noexcept nogil:
+    """Replace the upper triangle of C with R."""
     cdef Py_ssize_t k, q
     for q in range(Q):
         for k in range(q):
             add_scaled(matrix + q * Q + q, matrix + k * Q + q, -matrix[k * Q + q], Q - q)
-        rescale(matrix + q * Q + q, 1 / sqrt(max(matrix[q * Q + q], 1e-300)), Q - q)
+        rescale(matrix + q * Q + q, 1 / sqrt(max(matrix[q * Q + q], LEAST_PIVOT)), Q - q)
 
 
 cdef void solve_with_root(
@@ -37,8 +41,7 @@ cdef void solve_with_root(
 cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept nogil:
     """Fill root with the inverse of the lower Cholesky factor.
 
-    It has a NaN or an infinity unless the matrix is positive definite. For a few rows, calling
-    LAPACK would cost more than the arithmetic.
+    It has a NaN or an infinity unless the matrix is positive definite.
     """
     cdef Py_ssize_t i, j, k
     cdef double pivot, entry
@@ -57,7 +60,7 @@ cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept
     for i in range(M):
         line = root + i * M
         for j in range(M):
-            line[j] = j == i
+            line[j] = 1 if j == i else 0
         pivot = matrix[i * M + i]
         for k in range(i):
             entry = dot(root + k * M, matrix + i * M, k + 1)
@@ -68,14 +71,21 @@ cdef void invert_root(const double* matrix, Py_ssize_t M, double* root) noexcept
             line[j] *= pivot
 
 
+cdef inline double log_determinant_from(const double* root, Py_ssize_t n) noexcept nogil:
+    """log|C| = −2 Σ log H_kk."""
+    cdef Py_ssize_t k
+    cdef double total = 0
+    for k in range(n):
+        total -= 2 * log(root[k * n + k])
+    return total
+
+
 cdef double invert(const double* matrix, Py_ssize_t Q, double* root, double* out) noexcept nogil:
     """Fill out with the inverse of a positive definite matrix, and return its log-determinant."""
     cdef Py_ssize_t k, q
-    cdef double log_determinant = 0
     invert_root(matrix, Q, root)
     memset(out, 0, Q * Q * sizeof(double))
     for k in range(Q):
-        log_determinant -= 2 * log(root[k * Q + k])
         for q in range(k + 1):
             add_scaled(out + q * Q, root + k * Q, root[k * Q + q], Q)
-    return log_determinant
+    return log_determinant_from(root, Q)

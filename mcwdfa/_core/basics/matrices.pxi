@@ -5,6 +5,19 @@
 from libc.string cimport memset
 
 
+cdef inline void set_identity(double* matrix, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    memset(matrix, 0, n * n * sizeof(double))
+    for i in range(n):
+        matrix[i * n + i] = 1
+
+
+cdef inline void add_identity(double* matrix, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        matrix[i * n + i] += 1
+
+
 cdef void negated_combination(
     const double* lines, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
 ) noexcept nogil:

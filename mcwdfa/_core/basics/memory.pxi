@@ -26,7 +26,7 @@ cdef class Arena:
         cdef void* block
         if posix_memalign(&block, CACHE_LINE, CACHE_LINE + n_bytes):
             raise MemoryError(f"Could not allocate {n_bytes:,} bytes of working memory.")
-        (<void**>block)[0] = self.newest
+        (<void**>block)[0] = self.newest  # the first line links each block to the one before
         self.newest = block
         return <char*>block + CACHE_LINE
 

@@ -1,5 +1,7 @@
 # How many distinct rows a covariance shows: one more than its rank, whatever their weights. The
-# rank comes from the first steps of a pivoted Cholesky factorisation, at O(d k) for step k.
+# rank comes from the first steps of a pivoted Cholesky factorisation, at O(d k) for step k:
+#
+#     l_k = (S_j − Σ_i<k l_ij l_i) / √pivot,     j = the column with the largest share unexplained.
 #
 # Uses: basics/memory, basics/arrays, basics/vectors
 

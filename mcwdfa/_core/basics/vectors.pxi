@@ -27,21 +27,33 @@ cdef extern from "simd.h" nogil:
     int lowest_bit "__builtin_ctz"(unsigned bits)
     void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality)
 
+cdef enum:
+    MOST_LANES = 8  # at any instruction level
+    # Both series are cut where the next term is lost in rounding.
+    EXP_DEGREE = 12
+    LOG_DEGREE = 19
+
 cdef extern from *:
-    const double ROUNDING_SHIFT "0x1.8p52"
+    const double EXP_DEGREE_FACTORIAL "479001600.0"
+    const double LEAST_EXPONENT "(-690.0)"  # its exp is 10⁻³⁰⁰, clear of the slow subnormals
+    const double ROUNDING_SHIFT "0x1.8p52"  # adding it rounds to an integer, in the lowest bits
     const double LOG_2PI "1.8378770664093454836"
+
+
+cdef inline vec vector_abs(vec x) noexcept nogil:
+    return if_less(x, splat(0.0), -x, x)
 
 
 cdef inline vec vector_exp(vec x) noexcept nogil:
     """exp(x) for x ≤ 0, as 2^k exp(r) with |r| ≤ ½ log 2. Zero where it would be subnormal."""
-    cdef vec lowest = splat(-690.0)
+    cdef vec lowest = splat(LEAST_EXPONENT)
     cdef vec bounded = if_less(x, lowest, lowest, x)
     cdef vec shifted = bounded * M_LOG2E + ROUNDING_SHIFT
     cdef vec r = bounded - (shifted - ROUNDING_SHIFT) * M_LN2
-    cdef double coefficient = 1.0 / 479001600.0  # 1 / 12!
+    cdef double coefficient = 1.0 / EXP_DEGREE_FACTORIAL
     cdef vec series = splat(coefficient)
     cdef int k
-    for k in range(12, 0, -1):
+    for k in range(EXP_DEGREE, 0, -1):
         coefficient *= k
         series = series * r + coefficient
     return if_less(x, lowest, splat(0.0), series * power_of_two(shifted))
@@ -54,7 +66,7 @@ cdef inline vec vector_log(vec x) noexcept nogil:
     cdef vec s = (m - 1.0) / (m + 1.0)
     cdef vec series = splat(0.0)
     cdef int power
-    for power in range(19, 0, -2):
+    for power in range(LOG_DEGREE, 0, -2):
         series = series * (s * s) + 2.0 / power
     return k * M_LN2 + series * s
 

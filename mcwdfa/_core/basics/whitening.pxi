@@ -1,12 +1,23 @@
-# Flooring a covariance matrix C, and finding log|C| and a whitener H with H' H = C⁻¹.
+# Flooring a covariance matrix C, and finding log|C| and a whitener H with H' H = C⁻¹. With the
+# floors D, and D^−½ C D^−½ = V diag(e) V',
+#
+#     C ← D^½ V diag(max(e, 1)) V' D^½.
 #
 # Uses: basics/memory, basics/arrays, basics/vectors, basics/cholesky
 
 from libc.math cimport log, sqrt
 from scipy.linalg.cython_lapack cimport dsyevd
 
-# The largest M for which the size of dsyevd's workspace, 2 M² + 6 M + 1, fits in LAPACK's int.
+# The largest M for which the size of dsyevd's workspace, `eigen_doubles`, fits in LAPACK's int.
 MAX_COLUMNS = 32_766
+
+
+cdef inline Py_ssize_t eigen_doubles(Py_ssize_t M) noexcept nogil:
+    return 2 * M * M + 6 * M + 1
+
+
+cdef inline Py_ssize_t eigen_integers(Py_ssize_t M) noexcept nogil:
+    return 5 * M + 3
 
 
 cdef struct Whitening:
@@ -20,18 +31,18 @@ cdef Whitening whiten_one(
     """Make the least change that leaves matrix − diag(floors) semidefinite; fill root with H.
 
     Counts the directions raised, other than those of discrete columns, whose floors exceed `tiny`.
-    Work holds 2 M² + 11 M + 3 values.
+    Work holds the M eigenvalues, M units and both of dsyevd's workspaces.
     """
     cdef Whitening result = Whitening(0, 0)
     cdef Py_ssize_t i, k
-    cdef int failed, n_work = 2 * M * M + 6 * M + 1, n_integers = 5 * M + 3
+    cdef int failed, n_work = eigen_doubles(M), n_integers = eigen_integers(M)
     cdef double continuous_share, bound = 0
     cdef double* line
     cdef double* units = work + M
     cdef double* spare = work + 2 * M
     invert_root(matrix, M, root)
+    result.log_determinant = log_determinant_from(root, M)
     for k in range(M):
-        result.log_determinant -= 2 * log(root[k * M + k])
         for i in range(k + 1):
             bound += root[k * M + i] * root[k * M + i] * floors[i]
     if bound < 1:  # tr(matrix⁻¹ diag(floors))
@@ -50,12 +61,13 @@ cdef Whitening whiten_one(
         if work[k] < 1:
             continuous_share = 0
             for i in range(M):
-                continuous_share += line[i] * line[i] * (floors[i] <= tiny)
+                continuous_share += line[i] * line[i] if floors[i] <= tiny else 0
                 spare[i] = line[i] * units[i]
             for i in range(M):
                 add_scaled(matrix + i * M, spare, (1 - work[k]) * spare[i], M)
             work[k] = 1
-            result.n_floored += continuous_share > 0.5
+            if continuous_share > 0.5:  # the direction lies mostly in continuous columns
+                result.n_floored += 1
         result.log_determinant += log(work[k] * floors[k])
         for i in range(M):
             line[i] /= sqrt(work[k]) * units[i]
@@ -73,7 +85,7 @@ def whiten(matrices, floors, double tiny, whiteners, log_determinants, n_floored
     cdef double* logs = doubles_of(log_determinants, G)
     cdef Py_ssize_t* counts = indices_of(n_floored, G)
     cdef Arena arena = Arena()
-    cdef double* work = arena.doubles(2 * M * M + 11 * M + 3)
+    cdef double* work = arena.doubles(2 * M + eigen_doubles(M) + eigen_integers(M))
     cdef Whitening result
     with nogil:
         for g in range(G):

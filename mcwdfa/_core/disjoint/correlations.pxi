@@ -15,8 +15,13 @@ cdef enum:
     CORRELATION_WORK = 8  # squares of scratch
 
 cdef extern from *:
-    const double LEAST_PRECISION "1e-12"
+    const double LEAST_PRECISION "1e-12"  # keeps 1 / d finite in a block without loadings
+    const double FIRST_LENGTH "0.5"  # τ: E acts on both sides, so this moves P by about M − P
     const double LEAST_EIGENVALUE "1e-10"  # of Φ: one that reached zero could never leave it
+
+
+cdef inline double floored_precision(const BlockSums* b, Py_ssize_t q) noexcept nogil:
+    return max(b.precision[q], LEAST_PRECISION)
 
 
 cdef double deviance_of_estimates(
@@ -24,23 +29,21 @@ cdef double deviance_of_estimates(
 ) noexcept nogil:
     """Return the mean of log|P| + tr P⁻¹ M, and fill gradient with Γ unless it is NULL."""
     cdef Py_ssize_t g, q, r, Q = members.Q, size = members.Q * members.Q
-    cdef double share, weight = 0, total = 0
+    cdef double share, weight = total_weight(members, count), total = 0
     cdef double* matrix = work
     cdef double* inverse = work + size
     cdef double* product = work + 2 * size
     cdef const BlockSums* b
     for g in range(count):
-        weight += members[g].weight
-    for g in range(count):
         b, share = &members[g], members[g].weight / weight
         memcpy(matrix, phi, size * sizeof(double))
         for q in range(Q):
-            matrix[q * Q + q] += 1 / max(b.precision[q], LEAST_PRECISION)
+            matrix[q * Q + q] += 1 / floored_precision(b, q)
         total += share * invert(matrix, Q, product, inverse)
         for q in range(Q):
             for r in range(Q):
                 matrix[q * Q + r] = b.quadratic[q * b.link_stride + r] / (
-                    max(b.precision[q], LEAST_PRECISION) * max(b.precision[r], LEAST_PRECISION)
+                    floored_precision(b, q) * floored_precision(b, r)
                 )
         total += share * dot(inverse, matrix, size)
         if gradient != NULL:
@@ -56,7 +59,7 @@ cdef double deviance_of_correlations(const BlockSums* b, double* work) noexcept 
     cdef double d, total = deviance_of_estimates(b, 1, b.correlations, NULL, work)
     cdef Py_ssize_t q
     for q in range(b.Q):
-        d = max(b.precision[q], LEAST_PRECISION)
+        d = floored_precision(b, q)
         total -= log(1 + 1 / d) + b.quadratic[diagonal(b, q)] / (d * (1 + d))
     return total
 
@@ -89,16 +92,15 @@ cdef void fit_correlations(
     cdef double* direction = work + 5 * size
     cdef double* trial = work + 6 * size
     cdef double* sds = work + 7 * size
-    cdef double weight, length = 0.5
+    cdef double weight = total_weight(members, count), length = FIRST_LENGTH
     cdef bint definite
     memset(gradient, 0, size * sizeof(double))
     cdef double before = deviance_of_estimates(members, count, phi, gradient, work)
     memcpy(spread, phi, size * sizeof(double))
     for q in range(Q):
-        weight, sds[q] = 0, 0
+        sds[q] = 0
         for g in range(count):
-            weight += members[g].weight
-            sds[q] += members[g].weight * max(members[g].precision[q], LEAST_PRECISION)
+            sds[q] += members[g].weight * floored_precision(&members[g], q)
         spread[q * Q + q] += weight / sds[q]
     multiply_squares(spread, gradient, Q, direction)
     if not own_scale:
@@ -106,7 +108,8 @@ cdef void fit_correlations(
 
     for _ in range(MAX_BACKTRACKS):
         for q in range(size):
-            work[q] = length * direction[q] + (q % (Q + 1) == 0)
+            work[q] = length * direction[q]
+        add_identity(work, Q)
         multiply_squares(work, phi, Q, work + size)
         for q in range(Q):
             for r in range(q + 1):
@@ -119,15 +122,16 @@ cdef void fit_correlations(
         definite = isfinite(invert(trial, Q, work, work + size))
         if definite and deviance_of_estimates(members, count, trial, NULL, work) < before:
             break
-        length /= 3
+        length /= BACKTRACK_FACTOR
     else:
         return
     if own_scale:
         scale_to_correlations(trial, sds, Q)
     for g in range(count):
         memcpy(members[g].correlations, trial, size * sizeof(double))
-        for j in range(members.p if own_scale else 0):
-            members[g].loadings[j] *= sds[members[g].partition[j]]
+        if own_scale:
+            for j in range(members.p):
+                members[g].loadings[j] *= sds[members[g].partition[j]]
 
 
 cdef void scale_to_correlations(double* matrix, const double* sds, Py_ssize_t Q) noexcept nogil:

@@ -31,7 +31,7 @@ cdef class DisjointDensity(Density):
 
     def __cinit__(self, means, blocks, Py_ssize_t Q):
         cdef Py_ssize_t g, j, q, G = extent(blocks.loadings, 0), p = extent(blocks.loadings, 1)
-        cdef Py_ssize_t d = max(p, extent(means, 1))
+        cdef Py_ssize_t d = row_length(means, p)
         cdef const double* mean = doubles_of(means, G * d)
         cdef const Py_ssize_t* partition = partition_of(blocks.partition, G * p, 0, Q)
         cdef const double* loadings = doubles_of(blocks.loadings, G * p)
@@ -55,7 +55,7 @@ cdef class DisjointDensity(Density):
             for j in range(g * p, (g + 1) * p):
                 sizes[partition[j]] += 1
             for q in range(Q):
-                places[q] = places[q - 1] + sizes[q - 1] if q else g * p
+                places[q] = places[q - 1] + sizes[q - 1] if q > 0 else g * p
             for j in range(p):
                 q = partition[g * p + j]
                 term = &self.terms[places[q]]
@@ -68,8 +68,9 @@ cdef class DisjointDensity(Density):
                 self.log_determinants[g] += log(uniquenesses[g * p + j]) + LOG_2PI
             for q in range(Q):
                 lengths[q] = sqrt(lengths[q])
-                for j in range(places[q] - sizes[q], places[q] if lengths[q] else 0):
-                    self.terms[j].loading /= lengths[q]
+                if lengths[q] != 0:
+                    for j in range(places[q] - sizes[q], places[q]):
+                        self.terms[j].loading /= lengths[q]
             for q in range(Q // reach):
                 j = (g * Q + q) * reach
                 self.log_determinants[g] += whiten_factors(
@@ -124,11 +125,9 @@ cdef double whiten_factors(
 ) noexcept nogil:
     """Fill out with H for n linked factors, and return log|K|."""
     cdef Py_ssize_t q, r
-    cdef double log_determinant = 0
     for q in range(n):
         for r in range(n):
+            # K = I + √d Φ √d. Spelt otherwise, the sum is fused, and so rounded, differently.
             spread[q * n + r] = lengths[q] * correlations[q * n + r] * lengths[r] + (q == r)
     invert_root(spread, n, out)
-    for q in range(n):
-        log_determinant -= 2 * log(out[q * n + q])
-    return log_determinant
+    return log_determinant_from(out, n)

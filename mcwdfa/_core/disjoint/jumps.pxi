@@ -5,13 +5,16 @@
 #
 # Uses: disjoint/placement, disjoint/sums, disjoint/sweep
 
+from libc.math cimport log
 from libc.string cimport memcpy
 
 cdef enum:
-    MAX_SWEEPS = 50
+    MAX_SWEEPS = 50  # from one jump; a safeguard, since HORIZON ends a hopeless ascent sooner
 
 cdef extern from *:
     const double TEMPERATURE "0.1"  # the mean allowance for a worse −2 log L, for each row
+    # A new factor is much like the one that it leaves. A share below 1 keeps Φ definite.
+    const double INHERITED_SHARE "0.8"
 
 
 cdef void copy_parameters(
@@ -36,7 +39,8 @@ cdef bint restart_block(
     cdef BlockSums* b = &group.members[member]
     cdef double inherited
     for k in range(group.p):
-        n_left += k != j and b.partition[k] == b.partition[j]
+        if k != j and b.partition[k] == b.partition[j]:
+            n_left += 1
         if group.fixed[k] == q:
             return False
     if group.fixed[j] != UNPLACED or n_left == 0:
@@ -44,22 +48,23 @@ cdef bint restart_block(
     for g in range(group.count):
         if g == member or group.shared.partition:
             b = &group.members[g]
-            if b.reach > 1 and b.partition[j] != q:  # the new factor is much like the one it leaves
+            if correlated(b) and b.partition[j] != q:
                 for k in range(b.Q):
                     if k != q:
-                        inherited = 0.8 * b.correlations[b.partition[j] * b.Q + k]
+                        inherited = INHERITED_SHARE * b.correlations[b.partition[j] * b.Q + k]
                         b.correlations[q * b.Q + k] = b.correlations[k * b.Q + q] = inherited
             for k in range(group.p):
                 if b.partition[k] == q:
                     b.partition[k] = UNPLACED
             b.partition[j] = q
             group.trial[0] = Placement(
-                q, 1, 0, 0, variance_of(b, j), group.floors[j], 1, b.loadings[j], b.uniquenesses[j]
+                block=q, u=1, c=0, t=0, variance=variance_of(b, j), floor=group.floors[j],
+                weight=1, w=b.loadings[j], psi=b.uniquenesses[j],
             )
             fit_own(group.trial, group.shared)
             b.loadings[j], b.uniquenesses[j] = group.trial.w, group.trial.psi
     rebuild(group)
-    sweep(group, True, j)
+    sweep(group, move=True, pinned=j)
     return True
 
 
@@ -99,3 +104,13 @@ cdef void judge_jump(BlockGroup* group, Walk* walk, double allowance) noexcept n
 
 cdef inline Py_ssize_t pick(double uniform, Py_ssize_t count) noexcept nogil:
     return min(max(<Py_ssize_t>(uniform * count), 0), count - 1)
+
+
+cdef struct Draw:  # the uniform numbers that decide one jump
+    double member, block, founder, allowance
+
+
+cdef void try_jump(BlockGroup* group, Walk* walk, const Draw* draw) noexcept nogil:
+    cdef Py_ssize_t member = pick(draw.member, group.count)
+    if restart_block(group, member, pick(draw.block, group.Q), pick(draw.founder, group.p)):
+        judge_jump(group, walk, -log(1 - draw.allowance) * TEMPERATURE * group.members.weight)

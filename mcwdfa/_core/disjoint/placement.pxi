@@ -8,6 +8,13 @@
 
 from libc.math cimport cbrt, copysign, fabs, log, sqrt
 
+cdef enum:
+    MAX_CUBIC_STEPS = 60  # a safeguard: from its upper bound Newton's method needs only a few
+
+cdef extern from *:
+    const double CUBIC_TOLERANCE "1e-9"  # a relative step whose square, the error left, is rounding
+    const double LEAST_SHARED_STEP "1e-7"  # relative; a shorter one's gain is lost in rounding
+
 
 cdef struct Sharing:  # which parameters are common to the components
     bint partition
@@ -51,10 +58,10 @@ cdef double best_loading(const Placement* x) noexcept nogil:
         return sqrt(max(-a, 0.0)) / x.u
     # The cubic is convex for y > 0, so Newton's method descends from any upper bound.
     y = 2 * b / (a + radical) if a > 0 else min((radical - a) / (2 * c), sqrt(-a) + cbrt(b))
-    for _ in range(60):
+    for _ in range(MAX_CUBIC_STEPS):
         step = (((y + c) * y + a) * y - b) / ((3 * y + 2 * c) * y + a)
         y -= step
-        if step <= 1e-9 * y:
+        if step <= CUBIC_TOLERANCE * y:
             break
     return copysign(y / x.u, x.c)
 
@@ -112,7 +119,7 @@ cdef double improve_shared(
     cdef Py_ssize_t g, attempt
     if not loading:
         step = max(step, xs[0].floor - start)
-    if fabs(step) <= 1e-7 * fabs(start):  # its gain would be lost in rounding
+    if fabs(step) <= LEAST_SHARED_STEP * fabs(start):
         return before
     for attempt in range(MAX_BACKTRACKS + 1):
         step = step if attempt < MAX_BACKTRACKS else 0
@@ -132,7 +139,7 @@ cdef double fit_jointly(Placement* xs, Py_ssize_t count, Sharing shared) noexcep
     """Improve one predictor's parameters in all the components; return the weighted cost."""
     cdef double total = fit_each(xs, count, shared)
     if shared.loadings:
-        total = improve_shared(xs, count, shared, True, total)
+        total = improve_shared(xs, count, shared, loading=True, before=total)
     if shared.uniquenesses and not shared.isotropic:
-        total = improve_shared(xs, count, shared, False, total)
+        total = improve_shared(xs, count, shared, loading=False, before=total)
     return total

@@ -1,7 +1,9 @@
 # A first guess at V, W and Ψ: Ward's clustering of the predictors by 1 − |correlation|, then
-# loadings whose signs agree with the correlations inside each block.
+# loadings whose signs agree with the correlations inside each block:
 #
-# Uses: basics/limits, basics/vectors, disjoint/sums, disjoint/sweep, disjoint/ward
+#     w_j = ±√(S_jj / 2),     ψ_j = S_jj / 2,     Φ = I.
+#
+# Uses: basics/limits, basics/vectors, basics/matrices, disjoint/sums, disjoint/sweep, disjoint/ward
 
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
@@ -12,14 +14,12 @@ cdef void average_correlations(
 ) noexcept nogil:
     """Fill the distances with the mean |correlation|, or the mean correlation inside blocks."""
     cdef Py_ssize_t g, j, k, p = ward.p
-    cdef double own, weight = 0
+    cdef double own, weight = total_weight(members, count)
     cdef double* inverse_sds = ward.values
     cdef double* line
     cdef const double* covariances
     cdef const Py_ssize_t* partition
     memset(ward.distances, 0, p * p * sizeof(double))
-    for g in range(count):
-        weight += members[g].weight
     for g in range(count):
         partition = members[g].partition
         for j in range(p):
@@ -56,20 +56,19 @@ cdef void choose_signs(Ward* ward, double* signs) noexcept nogil:
 cdef void seed_parameters(BlockGroup* group, Ward* ward) noexcept nogil:
     """Split each predictor's variance evenly between its factor and its uniqueness."""
     cdef Py_ssize_t g, j, span = group.count if group.shared.loadings else 1
-    cdef double pooled, weight, variance, least
+    cdef double pooled, variance, least, weight = total_weight(group.members, group.count)
     cdef BlockSums* b
     for g in range(group.count):
         b = &group.members[g]
         if g % span == 0:
-            average_correlations(b, span, True, ward)
+            average_correlations(b, span, within_blocks=True, ward=ward)
             choose_signs(ward, b.loadings)
         else:
             memcpy(b.loadings, group.members.loadings, group.p * sizeof(double))
     for j in range(group.p):
-        pooled, weight = 0, 0
+        pooled = 0
         for g in range(group.count):
             pooled += group.members[g].weight * variance_of(&group.members[g], j)
-            weight += group.members[g].weight
         for g in range(group.count):
             b = &group.members[g]
             variance = pooled / weight if group.shared.loadings else variance_of(b, j)
@@ -86,17 +85,17 @@ cdef void seed_parameters(BlockGroup* group, Ward* ward) noexcept nogil:
 
 
 cdef void seed_group(BlockGroup* group, Ward* ward) noexcept nogil:
-    cdef Py_ssize_t g, j, span = group.count if group.shared.partition else 1
+    cdef Py_ssize_t g, j, q, span = group.count if group.shared.partition else 1
     cdef Py_ssize_t reach = group.members.reach
     for g in range(group.count):
         if g % span == 0:
-            average_correlations(&group.members[g], span, False, ward)
+            average_correlations(&group.members[g], span, within_blocks=False, ward=ward)
             cluster_predictors(ward, group.fixed, group.Q, group.members[g].partition)
         else:
             for j in range(group.p):
                 group.members[g].partition[j] = group.members[0].partition[j]
-        for j in range(group.Q * reach):
-            group.members[g].correlations[j] = reach == 1 or j % (group.Q + 1) == 0
+        for q in range(group.Q // reach):
+            set_identity(group.members[g].correlations + q * reach, reach)
     seed_parameters(group, ward)
     rebuild(group)
-    sweep(group, False, UNPLACED)
+    sweep(group, move=False, pinned=NO_PREDICTOR)

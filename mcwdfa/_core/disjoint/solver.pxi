@@ -5,7 +5,7 @@
 #       disjoint/jumps
 
 cimport cython
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY
 
 
 @cython.final
@@ -22,7 +22,7 @@ cdef class BlockSolver:
 
     def __cinit__(self, structure, statistics, blocks):
         cdef Py_ssize_t g, G = extent(blocks.loadings, 0), p = extent(blocks.loadings, 1)
-        cdef Py_ssize_t Q = structure.n_factors, d = max(p, extent(statistics.means, 1))
+        cdef Py_ssize_t Q = structure.n_factors, d = row_length(statistics.means, p)
         if not 1 <= Q <= p:
             raise ValueError(f"{p} predictors cannot form {Q} blocks.")
         cdef const double* weights = doubles_of(statistics.counts, G)
@@ -94,19 +94,19 @@ cdef class BlockSolver:
         with nogil:
             for k in range(self.n_groups):
                 ascend(&self.groups[k], max_sweeps - 1, 2 * tolerance, INFINITY)
-                sweep(&self.groups[k], True, UNPLACED)
+                sweep(&self.groups[k], move=True, pinned=NO_PREDICTOR)
 
     def reseed(self, double tolerance):
         """Sweep from a fresh guess, and keep it if it is better."""
         cdef Ward ward = new_ward(self.arena, self.groups.p)
-        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
+        cdef Walk walk = self.new_walk(tolerance)
         cdef Py_ssize_t k
         cdef double gain = 0
         with nogil:
             for k in range(self.n_groups):
                 begin_walk(&self.groups[k], &walk)
                 seed_group(&self.groups[k], &ward)
-                judge_jump(&self.groups[k], &walk, 0)
+                judge_jump(&self.groups[k], &walk, allowance=0)
                 gain += end_walk(&self.groups[k], &walk)
         return gain
 
@@ -117,10 +117,8 @@ cdef class BlockSolver:
         how much worse a result may be and still be jumped from.
         """
         cdef Py_ssize_t k, trial, n_trials = extent(draws, 0)
-        cdef Py_ssize_t p = self.groups.p, Q = self.groups.Q, count = self.groups.count
-        cdef const double* uniforms = doubles_of(draws, 4 * n_trials)
-        cdef const double* draw
-        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
+        cdef const Draw* jumps = <Draw*>doubles_of(draws, 4 * n_trials)
+        cdef Walk walk = self.new_walk(tolerance)
         cdef BlockGroup* group
         cdef double gain = 0
         with nogil:
@@ -128,15 +126,15 @@ cdef class BlockSolver:
                 group = &self.groups[k]
                 begin_walk(group, &walk)
                 for trial in range(n_trials):
-                    draw = uniforms + 4 * trial
-                    if restart_block(
-                        group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)
-                    ):
-                        judge_jump(
-                            group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight
-                        )
+                    try_jump(group, &walk, &jumps[trial])
                 gain += end_walk(group, &walk)
         return gain
+
+    cdef Walk new_walk(self, double tolerance) except *:
+        return Walk(
+            best=self.new_copy(), current=self.new_copy(), first=0, least=0, value=0,
+            tolerance=2 * tolerance,
+        )
 
     cdef BlockSums* new_copy(self) except NULL:
         cdef Py_ssize_t g, p = self.groups.p

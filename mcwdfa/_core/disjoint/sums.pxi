@@ -8,13 +8,14 @@
 # `reach` factors: all Q, or for independent factors only itself. Then these matrices are diagonal,
 # and a row stride of 0 stores them as vectors. Otherwise they are padded to whole vectors.
 #
-# Uses: basics/vectors, basics/matrices, disjoint/placement
+# Uses: basics/limits, basics/vectors, basics/matrices, disjoint/placement
 
 from libc.math cimport log
 from libc.string cimport memcpy, memset
 
 cdef enum:
-    UNPLACED = -1
+    UNPLACED = -1  # in the place of a block
+    NO_PREDICTOR = -1
     # Subtracting a member that outweighs the rest of its block by this much would cancel.
     MAX_DOMINANCE = 1000
 
@@ -42,6 +43,18 @@ cdef struct BlockSums:
     double stale  # that entry as it was
 
 
+cdef inline bint correlated(const BlockSums* b) noexcept nogil:
+    return b.link_stride != 0
+
+
+cdef inline double total_weight(const BlockSums* members, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t g
+    cdef double total = 0
+    for g in range(count):
+        total += members[g].weight
+    return total
+
+
 cdef inline double variance_of(const BlockSums* b, Py_ssize_t j) noexcept nogil:
     return b.covariance[j * b.stride + j]
 
@@ -50,8 +63,13 @@ cdef inline Py_ssize_t diagonal(const BlockSums* b, Py_ssize_t q) noexcept nogil
     return q * b.link_stride + q
 
 
+cdef inline double score_variance(const BlockSums* b, Py_ssize_t q) noexcept nogil:
+    """F_qq, which rounding could have left below zero."""
+    return max(b.scores[diagonal(b, q)], 0.0)
+
+
 cdef inline Py_ssize_t link_size(Py_ssize_t Q, Py_ssize_t link_stride) noexcept nogil:
-    return link_stride * link_stride if link_stride else Q
+    return link_stride * link_stride if link_stride > 0 else Q
 
 
 cdef inline void find_links(BlockSums* b, Py_ssize_t j) noexcept nogil:
@@ -67,7 +85,7 @@ cdef inline void find_links(BlockSums* b, Py_ssize_t j) noexcept nogil:
 
 cdef inline double link(const BlockSums* b, Py_ssize_t j, Py_ssize_t q) noexcept nogil:
     """The covariance of j, the predictor in hand, with the score of factor q."""
-    return b.links[q] if b.link_stride else b.posterior[q] * b.cross[q * b.p + j]
+    return b.links[q] if correlated(b) else b.posterior[q] * b.cross[q * b.p + j]
 
 
 cdef inline void add_to_cross(BlockSums* b, Py_ssize_t j, Py_ssize_t q, double a) noexcept nogil:
@@ -80,7 +98,7 @@ cdef inline double add_to_sums(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sig
     cdef Py_ssize_t r, n = b.link_stride
     cdef double own = b.quadratic[q * n + q]
     own += a * (2 * b.cross[q * b.p + j] + a * variance_of(b, j))
-    if n:
+    if correlated(b):
         for r in range(b.Q):
             b.quadratic[q * n + r] = b.quadratic[r * n + q] = (
                 b.quadratic[r * n + q] + a * b.cross[r * b.p + j]
@@ -114,7 +132,7 @@ cdef inline void condition(BlockSums* b, Py_ssize_t q, double d) noexcept nogil:
 cdef inline void find_posterior(BlockSums* b, Py_ssize_t q) noexcept nogil:
     """Work out U and F from the sums, for factor q and those linked to it."""
     cdef Py_ssize_t r, n = b.link_stride
-    if n == 0:
+    if not correlated(b):
         b.posterior[q] = 1 / (1 + b.precision[q])
         b.scores[q] = b.posterior[q] * b.posterior[q] * b.quadratic[q]
         return
@@ -151,10 +169,10 @@ cdef void observe(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept n
 
 
 cdef inline double count_member(BlockSums* b, Py_ssize_t j, Py_ssize_t q, int sign) noexcept nogil:
-    if b.link_stride:  # O(Q²), where starting over from the sums would be O(Q³)
+    if correlated(b):  # O(Q²), where starting over from the sums would be O(Q³)
         observe(b, j, q, sign)
     cdef double a = add_to_sums(b, j, q, sign)
-    if not b.link_stride:
+    if not correlated(b):
         find_posterior(b, q)
     return a
 
@@ -173,12 +191,13 @@ cdef double recount_sums(BlockSums* b) noexcept nogil:
         if q != UNPLACED:
             u = 1 / (1 + b.precision[q])
             x = Placement(
-                q, u, u * b.cross[q * b.p + j], u * u * b.quadratic[diagonal(b, q)],
-                variance_of(b, j), 0, b.weight, b.loadings[j], b.uniquenesses[j],
+                block=q, u=u, c=u * b.cross[q * b.p + j], t=u * u * b.quadratic[diagonal(b, q)],
+                variance=variance_of(b, j), floor=0, weight=b.weight,
+                w=b.loadings[j], psi=b.uniquenesses[j],
             )
             total += misfit(&x) / residual_variance(&x)
             product *= residual_variance(&x)
-            if not 1e-100 < product < 1e100:  # one log serves many predictors
+            if not LEAST_PRODUCT < product < MOST_PRODUCT:
                 total, product = total + log(product), 1
             add_to_cross(b, j, q, add_to_sums(b, j, q, 1))
     for q in range(b.Q // b.reach):
@@ -211,7 +230,7 @@ cdef inline void put_in(BlockSums* b, Py_ssize_t j, const Placement* x) noexcept
     cdef Py_ssize_t home = b.partition[j]
     b.partition[j], b.loadings[j], b.uniquenesses[j] = x.block, x.w, x.psi
     cdef double a = count_member(b, j, x.block, 1)
-    if b.owed:
+    if b.owed != 0:
         b.cross[home * b.p + j] = b.stale
         if home == x.block:
             a += b.owed
@@ -225,7 +244,7 @@ cdef inline Placement placement_in(
 ) noexcept nogil:
     """Describe j, the predictor in hand, as a member of block q."""
     return Placement(
-        q, b.posterior[diagonal(b, q)], link(b, j, q),
-        max(b.scores[diagonal(b, q)], 0.0), variance_of(b, j),
-        floor, b.weight, b.loadings[j], b.uniquenesses[j],
+        block=q, u=b.posterior[diagonal(b, q)], c=link(b, j, q), t=score_variance(b, q),
+        variance=variance_of(b, j), floor=floor, weight=b.weight,
+        w=b.loadings[j], psi=b.uniquenesses[j],
     )

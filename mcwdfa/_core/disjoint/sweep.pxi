@@ -1,6 +1,9 @@
 # Coordinate ascent on V, W and Ψ, given each component's covariance S. A sweep takes each
 # predictor out and puts it back in the block, and with the parameters, that raise the exact
 # likelihood most. With independent factors a candidate costs O(1), a move O(p) and a sweep O(p²).
+# No step raises
+#
+#     −2 log L = Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g),     C = W V Φ V' W + Ψ.
 #
 # Uses: disjoint/placement, disjoint/sums, disjoint/correlations
 
@@ -34,7 +37,7 @@ cdef double rebuild(BlockGroup* group) noexcept nogil:
     for g in range(group.count):
         b = &group.members[g]
         total += b.weight * recount_sums(b)
-        if b.reach > 1:
+        if correlated(b):
             total += b.weight * deviance_of_correlations(b, group.work)
     return total
 
@@ -47,10 +50,15 @@ cdef inline bint may_leave(
     return q == UNPLACED or (group.fixed[j] == UNPLACED and b.sizes[q] > 0)
 
 
+cdef inline Py_ssize_t home_of(const BlockSums* b, Py_ssize_t j) noexcept nogil:
+    """The block to try first: the one that j is in, or any if it is in none."""
+    return 0 if b.partition[j] == UNPLACED else b.partition[j]
+
+
 cdef Placement place_in_one(
     const BlockGroup* group, const BlockSums* b, Py_ssize_t j, bint move
 ) noexcept nogil:
-    cdef Py_ssize_t q, home = max(b.partition[j], 0)
+    cdef Py_ssize_t q, home = home_of(b, j)
     cdef Placement trial, best = placement_in(b, j, home, group.floors[j])
     cdef double cross
     fit_own(&best, group.shared)
@@ -71,20 +79,19 @@ cdef Placement place_in_one(
 
 cdef void place_in_all(BlockGroup* group, Py_ssize_t j, bint move) noexcept nogil:
     """Fill group.best with one block for predictor j in every component."""
-    cdef Py_ssize_t g, q, step, home = max(group.members[0].partition[j], 0)
-    cdef double bound, value, least = INFINITY, weight = 0
-    for g in range(group.count):
-        weight += group.members[g].weight
-    for step in range(group.Q if move and may_leave(group, group.members, j) else 1):
+    cdef Py_ssize_t g, q, step, home = home_of(group.members, j)
+    cdef double bound, value, least = INFINITY, weight = total_weight(group.members, group.count)
+    cdef Py_ssize_t n_candidates = group.Q if move and may_leave(group, group.members, j) else 1
+    for step in range(n_candidates):
         q = (home + step) % group.Q
         bound = 0
         for g in range(group.count):
             group.trial[g] = placement_in(&group.members[g], j, q, group.floors[j])
-            bound += group.trial[g].weight * least_cost(&group.trial[g]) if step else 0
+            bound += group.trial[g].weight * least_cost(&group.trial[g]) if q != home else 0
         if bound > least:
             continue
         value = fit_jointly(group.trial, group.count, group.shared)
-        if step == 0 or value < least:
+        if q == home or value < least:
             least = value - MOVE_MARGIN * weight
             memcpy(group.best, group.trial, group.count * sizeof(Placement))
 
@@ -107,26 +114,26 @@ cdef void sweep(BlockGroup* group, bint move, Py_ssize_t pinned) noexcept nogil:
     # Then what no single predictor can change.
     if group.shared.isotropic:
         fit_isotropic(group)
-    if group.members.reach == 1:
+    if not correlated(group.members):
         rescale_factors(group)  # part of the same EM step, so it reads the same sums
         return
     if group.shared.isotropic:
         rebuild(group)
     if group.shared.loadings and group.shared.partition:
-        fit_correlations(group.members, group.count, True, group.work)
+        fit_correlations(group.members, group.count, own_scale=True, work=group.work)
     else:
         for g in range(group.count):
             fit_correlations(&group.members[g], 1, not group.shared.loadings, group.work)
 
 
 cdef inline double factor_second_moment(const BlockSums* b, Py_ssize_t q) noexcept nogil:
-    return b.posterior[diagonal(b, q)] + max(b.scores[diagonal(b, q)], 0.0)
+    return b.posterior[diagonal(b, q)] + score_variance(b, q)
 
 
 cdef void fit_isotropic(BlockGroup* group) noexcept nogil:
     """Set σ² to the mean of E (x_j − w_j f)² / shape_j."""
     cdef Py_ssize_t g, j, q
-    cdef double w, pooled = 0, weight = 0
+    cdef double w, pooled = 0, weight = total_weight(group.members, group.count)
     cdef BlockSums* b
     for g in range(group.count):
         b = &group.members[g]
@@ -140,7 +147,6 @@ cdef void fit_isotropic(BlockGroup* group) noexcept nogil:
                 + w * w * factor_second_moment(b, q)
             ) / (group.shape[j] * b.p)
         pooled += b.weight * group.trial[g].psi
-        weight += b.weight
     for g in range(group.count):
         if group.shared.uniquenesses:
             group.trial[g].psi = pooled / weight
@@ -181,7 +187,7 @@ cdef double ascend(
     cdef double before, after = rebuild(group)
     cdef Py_ssize_t _
     for _ in range(max_sweeps):
-        sweep(group, True, UNPLACED)
+        sweep(group, move=True, pinned=NO_PREDICTOR)
         before, after = after, rebuild(group)
         if before - after < max(tolerance, (after - target) / HORIZON):
             break

@@ -44,9 +44,9 @@ cdef void merge_clusters(Ward* ward, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
             - ward.sizes[k] * between
         ) / (n_i + n_j + ward.sizes[k])
     ward.sizes[i], ward.sizes[j], ward.closed[j], ward.parents[j] = n_i + n_j, 0, INFINITY, i
-    ward.blocks[i] = max(ward.blocks[i], ward.blocks[j])
+    ward.blocks[i] = max(ward.blocks[i], ward.blocks[j])  # any block outranks UNPLACED
     for k in range(p):
-        ward.distances[(k if ward.sizes[k] else j) * p + i] = kept[k]  # line j is now spare
+        ward.distances[(k if ward.sizes[k] > 0 else j) * p + i] = kept[k]  # line j is now spare
 
 
 cdef void cluster_predictors(
@@ -60,9 +60,9 @@ cdef void cluster_predictors(
             ward.distances[i * p + k] = max(0.0, 1 - ward.distances[i * p + k])  # and never NaN
         ward.distances[i * p + i] = INFINITY
     for q in range(Q):
-        i = UNPLACED
+        i = NO_PREDICTOR
         for j in range(p):
-            if fixed[j] == q and i == UNPLACED:
+            if fixed[j] == q and i == NO_PREDICTOR:
                 i = j
             elif fixed[j] == q:
                 merge_clusters(ward, i, j)
@@ -98,11 +98,11 @@ cdef void number_blocks(Ward* ward, Py_ssize_t Q) noexcept nogil:
     for q in range(Q):
         taken[q] = False
     for i in range(ward.p):
-        if ward.sizes[i] and ward.blocks[i] != UNPLACED:
+        if ward.sizes[i] > 0 and ward.blocks[i] != UNPLACED:
             taken[ward.blocks[i]] = True
     q = 0
     for i in range(ward.p):
-        if ward.sizes[i] and ward.blocks[i] == UNPLACED:
+        if ward.sizes[i] > 0 and ward.blocks[i] == UNPLACED:
             while q < Q - 1 and taken[q]:
                 q += 1
             ward.blocks[i], taken[q] = q, True

@@ -13,7 +13,7 @@ cdef class FullDensity(Density):
 
     def __cinit__(self, means, roots, logs):
         cdef Py_ssize_t g, k, G = extent(roots, 0)
-        cdef Py_ssize_t p = extent(roots, 1), d = max(p, extent(means, 1))
+        cdef Py_ssize_t p = extent(roots, 1), d = row_length(means, p)
         cdef const double* mean = doubles_of(means, G * d)
         cdef const double* whiteners = doubles_of(roots, G * p * p)
         cdef const double* log_determinants = doubles_of(logs, G)

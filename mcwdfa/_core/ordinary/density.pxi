@@ -21,7 +21,7 @@ cdef class FactorDensity(Density):
 
     def __cinit__(self, means, factors):
         cdef Py_ssize_t g, j, q, G = extent(factors.loadings, 0), Q = extent(factors.loadings, 1)
-        cdef Py_ssize_t p = extent(factors.loadings, 2), d = max(p, extent(means, 1))
+        cdef Py_ssize_t p = extent(factors.loadings, 2), d = row_length(means, p)
         cdef const double* mean = doubles_of(means, G * d)
         cdef const double* loadings = doubles_of(factors.loadings, G * Q * p)
         cdef const double* uniquenesses = doubles_of(factors.uniquenesses, G * p)

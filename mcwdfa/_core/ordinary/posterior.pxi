@@ -2,10 +2,9 @@
 #
 #     U = (I + Λ' Ψ⁻¹ Λ)⁻¹,     A = U Λ' Ψ⁻¹,     log|C| = Σ log ψ_j − log|U|.
 #
-# Uses: basics/memory, basics/cholesky
+# Uses: basics/memory, basics/matrices, basics/cholesky
 
 from libc.math cimport log, sqrt
-from libc.string cimport memset
 
 
 cdef struct FactorPosterior:  # the factors' posterior in one component
@@ -27,9 +26,7 @@ cdef void find_factor_posterior(
     cdef Py_ssize_t j, k, q, p = s.p, Q = s.Q
     cdef double gain, radius, cosine, sine, kept
     cdef double* row
-    memset(s.root, 0, Q * Q * sizeof(double))
-    for q in range(Q):
-        s.root[q * Q + q] = 1
+    set_identity(s.root, Q)
     s.log_determinant = 0
     for j in range(p):
         s.log_determinant += log(uniquenesses[j])

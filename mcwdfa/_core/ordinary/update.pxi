@@ -6,13 +6,17 @@
 # Each round takes a parameter-expanded EM step, then a scoring step on Ψ alone. EM by itself
 # crawls as a ψ nears zero.
 #
-# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors, basics/cholesky,
-#       ordinary/posterior
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors, basics/matrices,
+#       basics/cholesky, ordinary/posterior
 
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm
 
+cdef enum:
+    SCORING_TRIES = 3  # few, since each costs an E-step and the EM step has already gained
+
 cdef extern from *:
+    const double MOST_FALL "0.9"  # the share of a ψ that one step may take, so it stays positive
     # 1 − λ_j' A_j below which the scoring step for ψ_j is lost in rounding
     const double LEAST_SLACK "1e-6"
 
@@ -78,10 +82,9 @@ cdef double take_e_step(AnalyserGroup* group) noexcept nogil:
         m.deviance = m.posterior.log_determinant
         for j in range(group.p):
             m.deviance += max(m.misfits[j], 0.0) / m.uniquenesses[j]
-        memset(group.square, 0, Q * Q * sizeof(double))
         for q in range(Q):
             m.deviance += m.second[q * Q + q]
-            group.square[q * Q + q] = 1
+        set_identity(group.square, Q)
         solve_with_root(m.posterior.root, Q, group.square, Q)
         add_scaled(m.second, group.square, 1, Q * Q)
         m.deviance *= m.weight
@@ -193,18 +196,18 @@ cdef double take_scoring_step(AnalyserGroup* group, double before) noexcept nogi
                 group.numerators[g * p + j] = max(group.numerators[g * p + j], 0.0)
             group.denominators[g * p + j] = slack * slack
     tie_ratios(group)
-    for attempt in range(4):
+    for attempt in range(SCORING_TRIES + 1):  # the last goes back to the saved Ψ
         for g in range(group.count):
             m = &group.members[g]
             for j in range(p):
                 m.uniquenesses[j] = max(
-                    m.saved[j] * (1 + length * max(group.numerators[g * p + j], -0.9)),
+                    m.saved[j] * (1 + length * max(group.numerators[g * p + j], -MOST_FALL)),
                     group.floors[j],
                 )
         after = take_e_step(group)
         if after <= before:
             break
-        length = length / 3 if attempt < 2 else 0
+        length = length / BACKTRACK_FACTOR if attempt + 1 < SCORING_TRIES else 0
     return after
 
 
@@ -213,7 +216,7 @@ def refine_factors(
 ):
     """Take steps until one gains less than the tolerance; leave each component's −2 log L."""
     cdef Py_ssize_t g, k, _, G = extent(factors.loadings, 0), Q = extent(factors.loadings, 1)
-    cdef Py_ssize_t p = extent(factors.loadings, 2), d = max(p, extent(statistics.means, 1))
+    cdef Py_ssize_t p = extent(factors.loadings, 2), d = row_length(statistics.means, p)
     cdef const double* weights = doubles_of(statistics.counts, G)
     cdef const double* covariances = doubles_of(statistics.covariances, G * d * d)
     cdef double* loadings = doubles_of(factors.loadings, G * Q * p)

@@ -5,12 +5,16 @@
 from libc.math cimport isnan
 from libc.stdint cimport uint64_t
 
+cdef extern from *:
+    const uint64_t HASH_MULTIPLIER "0x9E3779B97F4A7C15ULL"  # 2⁶⁴ / the golden ratio
+    const double TWO_TO_THE_52 "0x1p52"
+
 
 cdef inline double hash_of(uint64_t row) noexcept nogil:
     """A number between −1 and 1 that follows no pattern in the row's number."""
-    row = (row + 1) * 0x9E3779B97F4A7C15ULL
-    row = (row ^ (row >> 31)) * 0x9E3779B97F4A7C15ULL
-    return (row >> 11) / 4503599627370496.0 - 1
+    row = (row + 1) * HASH_MULTIPLIER
+    row = (row ^ (row >> 31)) * HASH_MULTIPLIER
+    return (row >> 11) / TWO_TO_THE_52 - 1  # the 53 bits that a double holds
 
 
 def summarise_columns(Table table not None, out):
@@ -22,35 +26,38 @@ def summarise_columns(Table table not None, out):
     cdef Tile* tile = table.new_tile(arena, 0, table.n_rows)
     cdef Py_ssize_t j, r, width = table.width
     cdef double* sums = doubles_of(out, 4 * width)
+    cdef double* sums_of_squares = sums + width
+    cdef double* fingerprints = sums + 2 * width
+    cdef double* extremes = sums + 3 * width
     cdef vec z, size, total, squares, fingerprint, largest
     cdef double hashes[TILE]
     with nogil:
         for j in range(4 * width):
             sums[j] = 0
-        while table.advance(tile, table.n_rows, True, False):
+        while table.advance(tile, table.n_rows, need_rows=True, need_columns=False):
             for r in range(tile.count):
                 hashes[r] = hash_of(tile.first + r)
             j = 0
             while j < width:
                 total, squares = splat(0.0), splat(0.0)
-                fingerprint, largest = load(sums + 2 * width + j), load(sums + 3 * width + j)
+                fingerprint, largest = load(fingerprints + j), load(extremes + j)
                 for r in range(tile.count):
                     z = load(tile.rows + r * width + j)
                     total += z * tile.weights[r]
                     squares += z * tile.weights[r] * z
                     if tile.weights[r] > 0:
                         fingerprint += z * hashes[r]
-                        size = if_less(z, -z, -z, z)
+                        size = vector_abs(z)
                         largest = if_less(largest, size, size, largest)
                 store(sums + j, load(sums + j) + total)
-                store(sums + width + j, load(sums + width + j) + squares)
-                store(sums + 2 * width + j, fingerprint)
-                store(sums + 3 * width + j, largest)
+                store(sums_of_squares + j, load(sums_of_squares + j) + squares)
+                store(fingerprints + j, fingerprint)
+                store(extremes + j, largest)
                 j += LANES
 
 
 def weigh_neighbourhoods(Table table not None, levels, radii, out):
-    """Fill out, (d, k), with the weight of the rows in which a column is within a radius of a level.
+    """Fill out, (d, k), with Σ w over the rows in which |z_j − level_jk| < radius_jk.
 
     Each column's levels, which are (d, k) like the radii, end at the first NaN.
     """
@@ -64,7 +71,7 @@ def weigh_neighbourhoods(Table table not None, levels, radii, out):
     with nogil:
         for k in range(d * capacity):
             weights[k] = 0
-        while table.advance(tile, table.n_rows, False, True):
+        while table.advance(tile, table.n_rows, need_rows=False, need_columns=True):
             for r in range(tile.count, TILE):
                 tile.weights[r] = 0
             for j in range(d):

@@ -106,5 +106,5 @@ cdef inline void zero_negligible(double* shares, Py_ssize_t G, double negligible
 cdef inline bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t r, n_finite = 0
     for r in range(count):
-        n_finite += isfinite(values[r]) != 0
+        n_finite += 1 if isfinite(values[r]) else 0
     return n_finite == count

@@ -18,7 +18,7 @@ def absorb(moments, list sums not None):
     """
     cdef Py_ssize_t G = extent(moments.means, 0), d = extent(moments.means, 1)
     cdef Py_ssize_t c, g, i, j, n_chunks = len(sums), width = extent(sums[0], 1)
-    if width <= d or width % 8:
+    if width <= d or width % MOST_LANES:
         raise ValueError("The sums do not match the moments.")
     cdef double* weights = doubles_of(moments.totals, G)
     cdef double* means = doubles_of(moments.means, G * d)

@@ -25,7 +25,9 @@ def predict_spread(
     The distances of `leverages` are r' V_g r. Like the kernels of passes/scoring.pxi, it fills
     rows start to stop, and returns whether all were finite.
     """
-    cdef Py_ssize_t count, end, g, k, m, r, v, G = mixture.n_components, n_ends = 2 if tail else 1
+    cdef bint interval = tail != 0
+    cdef Py_ssize_t n_ends = 2 if interval else 1
+    cdef Py_ssize_t count, end, g, k, m, r, v, G = mixture.n_components
     cdef Py_ssize_t M = extent(laws.slopes, 1), p = mixture.n_columns
     if leverages.n_components != G or leverages.n_columns != p:
         raise ValueError("The leverages do not match the mixture.")
@@ -48,10 +50,10 @@ def predict_spread(
     cdef vec scale, share
     cdef bint finite = True
     with nogil:
-        while table.advance(tile, stop, False, True):
+        while table.advance(tile, stop, need_rows=False, need_columns=True):
             mixture.evaluate(tile, table.labels, &posterior)
-            finite &= all_finite(posterior.log_densities, tile.count)
-            zero_negligible(posterior.responsibilities, G, 1e-10 * tail)
+            finite = finite and all_finite(posterior.log_densities, tile.count)
+            zero_negligible(posterior.responsibilities, G, QUANTILE_TOLERANCE * tail)
             apply_linear_map(&regressions, tile.columns, centres)
             for k in range(G * VECTORS):
                 store(widths + k * LANES, splat(1 + 1 / sizes[k // VECTORS]))
@@ -69,13 +71,13 @@ def predict_spread(
                     store(law.scales + g * LANES, scale)
                     store(law.precisions + g * LANES, splat(1.0) / scale)
                 for end in range(n_ends):
-                    side = 1 - 2 * end
-                    if tail:
+                    if interval:
+                        side = 1 if end == 0 else -1  # the upper end of y is the lower end of −y
                         store(answers, side * lower_quantile(&law, tail, z, side))
                     else:
                         store(answers, standard_deviation(&law))
                     count = min(<Py_ssize_t>LANES, tile.count - v)
-                    finite &= all_finite(answers, count)
+                    finite = finite and all_finite(answers, count)
                     for r in range(count):
                         results[((tile.first + v + r) * n_ends + end) * M + m] = answers[r]
     return finite

@@ -11,8 +11,13 @@ import numpy as np
 from scipy.special import erfcx
 
 cdef enum:
-    TAIL_TERMS = 14
-    MAX_NEWTON_STEPS = 200
+    TAIL_TERMS = 14  # enough for QUANTILE_TOLERANCE
+    MAX_NEWTON_STEPS = 200  # a safeguard, with room for bisection across a wide bracket
+
+cdef extern from *:
+    const double QUANTILE_TOLERANCE "1e-10"  # of the tail's mass: Φ itself is no more accurate
+    # A squared step, in variances of the narrowest component, that leaves about as large an error.
+    const double SHORT_STEP "1e-11"
 
 # With t = 4 / (4 + a), Φ(−a) exp(a² / 2) / t is a polynomial in t, to one part in 10¹⁰.
 cdef double TAIL_POLYNOMIAL[TAIL_TERMS]
@@ -31,7 +36,7 @@ cdef struct UnivariateMixture:  # one response's mixture, for one vector of rows
 
 cdef inline vec normal_cdf(vec x, vec bell) noexcept nogil:
     """Φ(x), given bell = exp(−x² / 2)."""
-    cdef vec t = splat(4.0) / (4.0 + if_less(x, splat(0.0), -x, x)), tail = splat(0.0)
+    cdef vec t = splat(4.0) / (4.0 + vector_abs(x)), tail = splat(0.0)
     cdef int k
     for k in range(TAIL_TERMS):
         tail = tail * t + TAIL_POLYNOMIAL[k]
@@ -44,7 +49,7 @@ cdef vec lower_quantile(
 ) noexcept nogil:
     """The quantile of side · y, by Newton's method inside the components' own quantiles."""
     cdef vec zero = splat(0.0), low = splat(INFINITY), high = -low, y = zero, total = zero
-    cdef vec share, own, bell, mass, density, usable, moving, step, narrowest = low
+    cdef vec share, own, bell, mass, density, longest, moving, after_newton, step, narrowest = low
     cdef Py_ssize_t g, _
     for g in range(law.G):
         share = load(law.shares + g * TILE)
@@ -70,11 +75,12 @@ cdef vec lower_quantile(
         low, high = if_less(zero, mass, low, y), if_less(zero, mass, y, high)
         step = mass * sqrt(2 * M_PI) / density
         # y is one end of the bracket. Longer steps could swing from end to end for ever.
-        usable = if_less(step * step, 0.25 * (high - low) * (high - low), splat(1.0), zero)
-        moving *= if_less(splat((1e-10 * tail) ** 2), mass * mass, splat(1.0), zero)
-        y = if_less(zero, moving, if_less(zero, usable, y - step, (low + high) * 0.5), y)
+        longest = 0.25 * (high - low) * (high - low)  # squared, like the step
+        moving = if_less(splat((QUANTILE_TOLERANCE * tail) ** 2), mass * mass, moving, zero)
+        y = if_less(zero, moving, if_less(step * step, longest, y - step, (low + high) * 0.5), y)
         # A short step needs no check. A small excess would not do: between components it is flat.
-        moving *= if_less(step * step, 1e-11 * narrowest * narrowest, 1.0 - usable, splat(1.0))
+        after_newton = if_less(step * step, SHORT_STEP * narrowest * narrowest, zero, moving)
+        moving = if_less(step * step, longest, after_newton, moving)
     return y
 
 

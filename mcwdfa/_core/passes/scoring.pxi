@@ -36,9 +36,9 @@ def score_rows(
     cdef const double* shares
     cdef bint finite = True
     with nogil:
-        while table.advance(tile, stop, False, True):
+        while table.advance(tile, stop, need_rows=False, need_columns=True):
             mixture.evaluate(tile, table.labels, &posterior)
-            finite &= all_finite(posterior.log_densities, tile.count)
+            finite = finite and all_finite(posterior.log_densities, tile.count)
             for r in range(tile.count):
                 row, shares = tile.first + r, posterior.responsibilities + r
                 if log_density_out != NULL:
@@ -81,9 +81,9 @@ def mix_linear(
     cdef vec total
     cdef bint finite = True
     with nogil:
-        while table.advance(tile, stop, False, True):
+        while table.advance(tile, stop, need_rows=False, need_columns=True):
             mixture.evaluate(tile, table.labels, &posterior)
-            finite &= all_finite(posterior.log_densities, tile.count)
+            finite = finite and all_finite(posterior.log_densities, tile.count)
             apply_linear_map(&functions, tile.columns, values)
             if not hard:  # leave the average in the first component's place
                 for k in range(K):

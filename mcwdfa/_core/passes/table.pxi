@@ -5,6 +5,14 @@
 cimport cython
 cimport numpy as cnp
 
+cdef enum:
+    CACHE_SET_PERIOD = 64  # doubles: lines a multiple of 512 bytes apart would share cache sets
+
+cdef enum:  # the arguments of a prefetch
+    FOR_READING = 0
+    TO_SECOND_CACHE = 2
+    TO_FIRST_CACHE = 3
+
 
 cdef struct Segment:  # adjacent columns of one array; strides count elements
     const void* data
@@ -48,7 +56,7 @@ cdef void read_rows(
             j = 0
             while j < n_columns:
                 j = min(j, n_columns - LANES)  # the last vector overlaps the one before it
-                prefetch(source + (r + TILE) * row_stride + j, 0, 3)
+                prefetch(source + (r + TILE) * row_stride + j, FOR_READING, TO_FIRST_CACHE)
                 store(
                     target + r * width + j,
                     (load_any(source + r * row_stride + j) - load(centre + j)) * load(gain + j),
@@ -77,7 +85,7 @@ cdef void read_columns(
         target = tile.columns + (segment.first_column + j) * TILE
         if segment.row_stride == 1 and tile.count == TILE:
             for v in range(VECTORS):
-                prefetch(source + 2 * TILE + v * LANES, 0, 2)
+                prefetch(source + 2 * TILE + v * LANES, FOR_READING, TO_SECOND_CACHE)
                 store(target + v * LANES, (load_any(source + v * LANES) - centre[j]) * gain[j])
         else:
             for r in range(tile.count):
@@ -114,10 +122,9 @@ cdef class Table:
             if segment.n_columns > widest:
                 widest = segment.n_columns
                 self.row_major = segment.row_stride != 1
-        # The same at every level. Lines a multiple of 512 bytes apart would share cache sets.
-        self.width = round_up(self.n_columns + 1, 8)
-        if self.width % 64 == 0:
-            self.width += 8
+        self.width = round_up(self.n_columns + 1, MOST_LANES)  # the same at every level
+        if self.width % CACHE_SET_PERIOD == 0:
+            self.width += MOST_LANES
 
         cdef const double* scales = doubles_of(scale, self.n_columns)
         self.centre = doubles_of(centre, self.n_columns)
@@ -171,7 +178,8 @@ cdef class Table:
                 tile.weights[j] = self.weights[tile.first + j]
         for j in range(self.n_segments):
             self.read(&self.segments[j], tile)
-        if need_columns if self.row_major else need_rows:
+        cdef bint need_transpose = need_columns if self.row_major else need_rows
+        if need_transpose:
             for j in range(width // LANES):
                 for v in range(VECTORS):
                     if self.row_major:

@@ -23,7 +23,7 @@ cdef inline unsigned changed_rows(
         share, bound = load(shares + v * LANES), splat(negligible)
         change, bound = share - load(counted + v * LANES), if_less(share, bound, share, bound)
         flags += if_less(
-            bound, if_less(change, splat(0.0), -change, change),
+            bound, vector_abs(change),
             power_of_two(lane_numbers() + (ROUNDING_SHIFT + v * LANES)), splat(0.0),
         )
     return <unsigned>sum_lanes(flags)
@@ -88,7 +88,7 @@ cdef class Tally:
         cdef Py_ssize_t r
         with nogil:
             self.begin(anchors)
-            while self.table.advance(tile, self.stop, True, True):
+            while self.table.advance(tile, self.stop, need_rows=True, need_columns=True):
                 mixture.evaluate(tile, self.table.labels, &posterior)
                 subtotal = 0
                 for r in range(tile.count):
@@ -120,33 +120,36 @@ cdef class Tally:
         cdef double* shares = arena.doubles(G * TILE)
         with nogil:
             self.begin(anchors)
-            while self.table.advance(self.tile, self.stop, True, False):
+            while self.table.advance(self.tile, self.stop, need_rows=True, need_columns=False):
                 for g in range(G):
                     for r in range(self.tile.count):
                         row = self.tile.first + r
                         if labels != NULL and labels[row] >= 0:
-                            shares[g * TILE + r] = labels[row] == g
+                            shares[g * TILE + r] = 1 if labels[row] == g else 0
                         elif not given:
-                            shares[g * TILE + r] = g == 0
+                            shares[g * TILE + r] = 1 if g == 0 else 0
                         elif hard:
-                            shares[g * TILE + r] = components[row] == g
+                            shares[g * TILE + r] = 1 if components[row] == g else 0
                         else:
                             shares[g * TILE + r] = probabilities[row * G + g]
-                self.gather(shares, self.counted_for_tile(), 0)
+                self.gather(shares, self.counted_for_tile(), negligible=0)
             self.finish()
         return 0.0
 
     cdef void begin(self, const double* anchors) noexcept nogil:
-        cdef Py_ssize_t g, i, d = self.table.n_columns, width = self.table.width
+        cdef Py_ssize_t g, i, length, d = self.table.n_columns, width = self.table.width
         self.tile.first, self.tile.count = self.start, 0
         for g in range(self.n_components):
             self.batches[g].count = 0
             memcpy(self.batches[g].anchor, anchors + g * d, d * sizeof(double))
             for i in range(width):
-                memset(self.batches[g].scatter + i * width, 0, round_up(i + 1, 8) * sizeof(double))
+                length = round_up(i + 1, MOST_LANES)  # the lower triangle, in whole vectors
+                memset(self.batches[g].scatter + i * width, 0, length * sizeof(double))
 
     cdef double* counted_for_tile(self) noexcept nogil:
-        return self.counted + self.remember * (self.tile.first - self.start) * self.n_components
+        if not self.remember:
+            return self.counted
+        return self.counted + (self.tile.first - self.start) * self.n_components
 
     cdef void gather(
         self, const double* responsibilities, double* already, double negligible
@@ -180,7 +183,7 @@ cdef class Tally:
                     flush_batch(batch, self.table.n_columns + 1, width, self.strip)
 
     cdef void finish(self) noexcept nogil:
-        cdef Py_ssize_t g
+        cdef Py_ssize_t g, width = self.table.width
         for g in range(self.n_components):
-            if self.batches[g].count:
-                flush_batch(&self.batches[g], self.table.n_columns + 1, self.table.width, self.strip)
+            if self.batches[g].count > 0:
+                flush_batch(&self.batches[g], self.table.n_columns + 1, width, self.strip)

@@ -5,7 +5,7 @@
 #
 # and the slopes have Σ_j e_j / (e_j + k) degrees of freedom.
 #
-# Uses: basics/memory, basics/arrays, basics/vectors
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors
 
 from libc.math cimport log
 
@@ -34,7 +34,7 @@ def trace_ridges(eigenvalues, projections, responses, ridges, variances, prices,
             price_out[k], product = 0, 1
             for j in range(r):
                 product *= grid[k] * inverses[j]
-                if product < 1e-100:  # one log serves many eigenvalues
+                if product < LEAST_PRODUCT:
                     price_out[k], product = price_out[k] - log(product), 1
             price_out[k] -= log(product)
             freedom_out[k] = dot(inverses, e, r)
@@ -65,5 +65,6 @@ def chain_ridges(eigenvalues, projections, responses, ridges, double least, vari
             for m in range(M):
                 pivot = R[m * M + m]
                 out[k * M + m] = max(pivot, least)
-                for i in range(m + 1, M if pivot > least else 0):
-                    add_scaled(R + i * M + i, R + m * M + i, -R[m * M + i] / pivot, M - i)
+                if pivot > least:
+                    for i in range(m + 1, M):
+                        add_scaled(R + i * M + i, R + m * M + i, -R[m * M + i] / pivot, M - i)

@@ -15,7 +15,7 @@ from scipy.linalg.cython_lapack cimport dposv, dpotrf, dpstrf
 cdef extern from *:
     # Shares of a predictor's variance that the predictors before it leave unexplained.
     const double DOUBTFUL_PIVOT "1e-9"  # below this, only pivoting can tell the rank
-    const double NEGLIGIBLE_PIVOT "1e-12"
+    const double NEGLIGIBLE_PIVOT "1e-12"  # below this, it is a combination of them
 
 
 cdef struct LeastSquares:
@@ -37,7 +37,7 @@ cdef void fill_correlations(LeastSquares* s) noexcept nogil:
         own = s.inverse_sds[j]
         for i in range(j + 1, p):
             s.factor[j * p + i] = s.covariance[j * d + i] * s.inverse_sds[i] * own
-        s.factor[j * p + j] = own > 0
+        s.factor[j * p + j] = 1 if own > 0 else 0
         s.order[j] = j + 1
 
 
@@ -52,7 +52,8 @@ cdef void factorise(LeastSquares* s) noexcept nogil:
     s.rank = s.p
     dpotrf("L", &s.p, s.factor, &s.p, &failed)
     for j in range(p):
-        failed |= s.factor[j * p + j] * s.factor[j * p + j] < DOUBTFUL_PIVOT
+        if s.factor[j * p + j] * s.factor[j * p + j] < DOUBTFUL_PIVOT:
+            failed = True
     if failed:
         fill_correlations(s)
         dpstrf("L", &s.p, s.factor, &s.p, s.order, &s.rank, &tolerance, s.work, &failed)
