@@ -1,4 +1,6 @@
 # Vector arithmetic that the other kernels are made of.
+#
+# Uses: nothing
 
 from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_SQRT2
 
@@ -25,21 +27,33 @@ cdef extern from "simd.h" nogil:
     int lowest_bit "__builtin_ctz"(unsigned bits)
     void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality)
 
+cdef enum:
+    MOST_LANES = 8  # at any instruction level
+    # Both series are cut where the next term is lost in rounding.
+    EXP_DEGREE = 12
+    LOG_DEGREE = 19
+
 cdef extern from *:
-    const double ROUNDING_SHIFT "0x1.8p52"
+    const double EXP_DEGREE_FACTORIAL "479001600.0"
+    const double LEAST_EXPONENT "(-690.0)"  # its exp is 10⁻³⁰⁰, clear of the slow subnormals
+    const double ROUNDING_SHIFT "0x1.8p52"  # adding it rounds to an integer, in the lowest bits
     const double LOG_2PI "1.8378770664093454836"
+
+
+cdef inline vec vector_abs(vec x) noexcept nogil:
+    return if_less(x, splat(0.0), -x, x)
 
 
 cdef inline vec vector_exp(vec x) noexcept nogil:
     """exp(x) for x ≤ 0, as 2^k exp(r) with |r| ≤ ½ log 2. Zero where it would be subnormal."""
-    cdef vec lowest = splat(-690.0)
+    cdef vec lowest = splat(LEAST_EXPONENT)
     cdef vec bounded = if_less(x, lowest, lowest, x)
     cdef vec shifted = bounded * M_LOG2E + ROUNDING_SHIFT
     cdef vec r = bounded - (shifted - ROUNDING_SHIFT) * M_LN2
-    cdef double coefficient = 1.0 / 479001600.0  # 1 / 12!
+    cdef double coefficient = 1.0 / EXP_DEGREE_FACTORIAL
     cdef vec series = splat(coefficient)
     cdef int k
-    for k in range(12, 0, -1):
+    for k in range(EXP_DEGREE, 0, -1):
         coefficient *= k
         series = series * r + coefficient
     return if_less(x, lowest, splat(0.0), series * power_of_two(shifted))
@@ -52,7 +66,7 @@ cdef inline vec vector_log(vec x) noexcept nogil:
     cdef vec s = (m - 1.0) / (m + 1.0)
     cdef vec series = splat(0.0)
     cdef int power
-    for power in range(19, 0, -2):
+    for power in range(LOG_DEGREE, 0, -2):
         series = series * (s * s) + 2.0 / power
     return k * M_LN2 + series * s
 
@@ -109,78 +123,3 @@ cdef Py_ssize_t least_sum(const double* a, const double* b, Py_ssize_t count) no
         if a[j] + b[j] < value:
             value, place = a[j] + b[j], j
     return <Py_ssize_t>place
-
-
-cdef inline void multiply_squares(
-    const double* left, const double* right, Py_ssize_t n, double* out
-) noexcept nogil:
-    """out = left · right, for small n × n matrices."""
-    cdef Py_ssize_t i, j, k
-    cdef vec sums
-    cdef double total
-    for i in range(n):
-        for j in range(n // LANES):
-            sums = splat(0.0)
-            for k in range(n):
-                sums += load(right + k * n + j * LANES) * left[i * n + k]
-            store(out + i * n + j * LANES, sums)
-        for j in range(n // LANES * LANES, n):
-            total = 0
-            for k in range(n):
-                total += right[k * n + j] * left[i * n + k]
-            out[i * n + j] = total
-
-
-cdef inline void transpose_block(
-    const double* source, Py_ssize_t source_stride, double* target, Py_ssize_t target_stride
-) noexcept nogil:
-    """Transpose LANES × LANES values, by log2(LANES) perfect shuffles."""
-    cdef vec lines[LANES]
-    cdef vec zipped[LANES]
-    cdef int i, _
-    for i in range(LANES):
-        lines[i] = load(source + i * source_stride)
-    for _ in range(3 if LANES == 8 else LANES // 2):
-        for i in range(LANES // 2):
-            zipped[2 * i] = zip_low(lines[i], lines[i + LANES // 2])
-            zipped[2 * i + 1] = zip_high(lines[i], lines[i + LANES // 2])
-        for i in range(LANES):
-            lines[i] = zipped[i]
-    for i in range(LANES):
-        store(target + i * target_stride, lines[i])
-
-
-cdef inline void multiply_panel(
-    const double* left,
-    Py_ssize_t left_stride,
-    const double* right,
-    Py_ssize_t depth,
-    double* out,
-    Py_ssize_t out_stride,
-    int n_vectors,
-    const double* intercepts,
-) noexcept nogil:
-    """out[i, j] += Σ_k left[k, i] right[k, j], for i < PANEL and j < n_vectors · LANES.
-
-    Unless they are NULL, the sums start from intercepts[i] in place of out[i, j]. The lines of
-    `right` are TILE apart. Pass a constant `n_vectors`, so that the sums stay in registers.
-    """
-    cdef vec sums[PANEL][VECTORS]
-    cdef vec line[VECTORS]
-    cdef Py_ssize_t k
-    cdef int i, v
-    for i in range(PANEL):
-        for v in range(n_vectors):
-            if intercepts == NULL:
-                sums[i][v] = load(out + i * out_stride + v * LANES)
-            else:
-                sums[i][v] = splat(intercepts[i])
-    for k in range(depth):
-        for v in range(n_vectors):
-            line[v] = load(right + k * TILE + v * LANES)
-        for i in range(PANEL):
-            for v in range(n_vectors):
-                sums[i][v] += line[v] * left[k * left_stride + i]
-    for i in range(PANEL):
-        for v in range(n_vectors):
-            store(out + i * out_stride + v * LANES, sums[i][v])

@@ -5,6 +5,8 @@
 #     Φ ← E Φ E',     E = I + τ P Γ.
 #
 # It keeps Φ semidefinite and, unlike EM, closes in on a singular Φ at a steady rate.
+#
+# Uses: basics/limits, basics/vectors, basics/matrices, basics/cholesky, disjoint/sums
 
 from libc.math cimport isfinite, log, sqrt
 from libc.string cimport memcpy, memset
@@ -13,32 +15,35 @@ cdef enum:
     CORRELATION_WORK = 8  # squares of scratch
 
 cdef extern from *:
-    const double LEAST_PRECISION "1e-12"
+    const double LEAST_PRECISION "1e-12"  # keeps 1 / d finite in a block without loadings
+    const double FIRST_LENGTH "0.5"  # τ: E acts on both sides, so this moves P by about M − P
     const double LEAST_EIGENVALUE "1e-10"  # of Φ: one that reached zero could never leave it
 
 
-cdef double estimate_deviance(
-    const Blocks* members, Py_ssize_t count, const double* phi, double* gradient, double* work
+cdef inline double floored_precision(const BlockSums* b, Py_ssize_t q) noexcept nogil:
+    return max(b.precision[q], LEAST_PRECISION)
+
+
+cdef double deviance_of_estimates(
+    const BlockSums* members, Py_ssize_t count, const double* phi, double* gradient, double* work
 ) noexcept nogil:
     """Return the mean of log|P| + tr P⁻¹ M, and fill gradient with Γ unless it is NULL."""
     cdef Py_ssize_t g, q, r, Q = members.Q, size = members.Q * members.Q
-    cdef double share, weight = 0, total = 0
+    cdef double share, weight = total_weight(members, count), total = 0
     cdef double* matrix = work
     cdef double* inverse = work + size
     cdef double* product = work + 2 * size
-    cdef const Blocks* b
-    for g in range(count):
-        weight += members[g].weight
+    cdef const BlockSums* b
     for g in range(count):
         b, share = &members[g], members[g].weight / weight
         memcpy(matrix, phi, size * sizeof(double))
         for q in range(Q):
-            matrix[q * Q + q] += 1 / max(b.precision[q], LEAST_PRECISION)
+            matrix[q * Q + q] += 1 / floored_precision(b, q)
         total += share * invert(matrix, Q, product, inverse)
         for q in range(Q):
             for r in range(Q):
                 matrix[q * Q + r] = b.quadratic[q * b.link_stride + r] / (
-                    max(b.precision[q], LEAST_PRECISION) * max(b.precision[r], LEAST_PRECISION)
+                    floored_precision(b, q) * floored_precision(b, r)
                 )
         total += share * dot(inverse, matrix, size)
         if gradient != NULL:
@@ -49,27 +54,14 @@ cdef double estimate_deviance(
     return total
 
 
-cdef double deviance_of_correlations(const Blocks* b, double* work) noexcept nogil:
+cdef double deviance_of_correlations(const BlockSums* b, double* work) noexcept nogil:
     """Return what Φ, in place of I, adds to log|C| + tr C⁻¹ S."""
-    cdef double d, total = estimate_deviance(b, 1, b.correlations, NULL, work)
+    cdef double d, total = deviance_of_estimates(b, 1, b.correlations, NULL, work)
     cdef Py_ssize_t q
     for q in range(b.Q):
-        d = max(b.precision[q], LEAST_PRECISION)
+        d = floored_precision(b, q)
         total -= log(1 + 1 / d) + b.quadratic[diagonal(b, q)] / (d * (1 + d))
     return total
-
-
-cdef double invert(const double* matrix, Py_ssize_t Q, double* root, double* out) noexcept nogil:
-    """Fill out with the inverse of a positive definite matrix, and return its log-determinant."""
-    cdef Py_ssize_t k, q
-    cdef double log_determinant = 0
-    invert_root(matrix, Q, root)
-    memset(out, 0, Q * Q * sizeof(double))
-    for k in range(Q):
-        log_determinant -= 2 * log(root[k * Q + k])
-        for q in range(k + 1):
-            add_scaled(out + q * Q, root + k * Q, root[k * Q + q], Q)
-    return log_determinant
 
 
 cdef void hold_variances(
@@ -90,7 +82,7 @@ cdef void hold_variances(
 
 
 cdef void fit_correlations(
-    Blocks* members, Py_ssize_t count, bint own_scale, double* work
+    BlockSums* members, Py_ssize_t count, bint own_scale, double* work
 ) noexcept nogil:
     """Improve the Φ that the members share. With `own_scale`, W takes up the factors' variances."""
     cdef Py_ssize_t g, j, q, r, _, Q = members.Q, size = members.Q * members.Q
@@ -100,24 +92,24 @@ cdef void fit_correlations(
     cdef double* direction = work + 5 * size
     cdef double* trial = work + 6 * size
     cdef double* sds = work + 7 * size
-    cdef double weight, length = 0.5
+    cdef double weight = total_weight(members, count), length = FIRST_LENGTH
     cdef bint definite
     memset(gradient, 0, size * sizeof(double))
-    cdef double before = estimate_deviance(members, count, phi, gradient, work)
+    cdef double before = deviance_of_estimates(members, count, phi, gradient, work)
     memcpy(spread, phi, size * sizeof(double))
     for q in range(Q):
-        weight, sds[q] = 0, 0
+        sds[q] = 0
         for g in range(count):
-            weight += members[g].weight
-            sds[q] += members[g].weight * max(members[g].precision[q], LEAST_PRECISION)
+            sds[q] += members[g].weight * floored_precision(&members[g], q)
         spread[q * Q + q] += weight / sds[q]
     multiply_squares(spread, gradient, Q, direction)
     if not own_scale:
         hold_variances(phi, spread, Q, direction, work)
 
-    for _ in range(MAX_HALVINGS):
+    for _ in range(MAX_BACKTRACKS):
         for q in range(size):
-            work[q] = length * direction[q] + (q % (Q + 1) == 0)
+            work[q] = length * direction[q]
+        add_identity(work, Q)
         multiply_squares(work, phi, Q, work + size)
         for q in range(Q):
             for r in range(q + 1):
@@ -128,17 +120,18 @@ cdef void fit_correlations(
             scale_to_correlations(trial, sds, Q)
         # Rounding can cost a nearly singular trial its definiteness.
         definite = isfinite(invert(trial, Q, work, work + size))
-        if definite and estimate_deviance(members, count, trial, NULL, work) < before:
+        if definite and deviance_of_estimates(members, count, trial, NULL, work) < before:
             break
-        length /= 3
+        length /= BACKTRACK_FACTOR
     else:
         return
     if own_scale:
         scale_to_correlations(trial, sds, Q)
     for g in range(count):
         memcpy(members[g].correlations, trial, size * sizeof(double))
-        for j in range(members.p if own_scale else 0):
-            members[g].loadings[j] *= sds[members[g].partition[j]]
+        if own_scale:
+            for j in range(members.p):
+                members[g].loadings[j] *= sds[members[g].partition[j]]
 
 
 cdef void scale_to_correlations(double* matrix, const double* sds, Py_ssize_t Q) noexcept nogil:

@@ -3,11 +3,17 @@
 # factor's score and c its covariance with the predictor. Each row then adds to −2 log L
 #
 #     log v + e / v,     v = ψ + w² u,     e = S_jj − 2 w c + w² t.
+#
+# Uses: basics/limits
 
 from libc.math cimport cbrt, copysign, fabs, log, sqrt
 
 cdef enum:
-    MAX_HALVINGS = 10
+    MAX_CUBIC_STEPS = 60  # a safeguard: from its upper bound Newton's method needs only a few
+
+cdef extern from *:
+    const double CUBIC_TOLERANCE "1e-9"  # a relative step whose square, the error left, is rounding
+    const double LEAST_SHARED_STEP "1e-7"  # relative; a shorter one's gain is lost in rounding
 
 
 cdef struct Sharing:  # which parameters are common to the components
@@ -29,12 +35,12 @@ cdef inline double misfit(const Placement* x) noexcept nogil:
     return max(x.variance - x.w * (2 * x.c - x.w * x.t), 0.0)
 
 
-cdef inline double spread(const Placement* x) noexcept nogil:
+cdef inline double residual_variance(const Placement* x) noexcept nogil:
     return x.psi + x.w * x.w * x.u
 
 
 cdef inline double cost(const Placement* x) noexcept nogil:
-    return log(spread(x)) + misfit(x) / spread(x)
+    return log(residual_variance(x)) + misfit(x) / residual_variance(x)
 
 
 cdef inline double least_cost(const Placement* x) noexcept nogil:
@@ -52,10 +58,10 @@ cdef double best_loading(const Placement* x) noexcept nogil:
         return sqrt(max(-a, 0.0)) / x.u
     # The cubic is convex for y > 0, so Newton's method descends from any upper bound.
     y = 2 * b / (a + radical) if a > 0 else min((radical - a) / (2 * c), sqrt(-a) + cbrt(b))
-    for _ in range(60):
+    for _ in range(MAX_CUBIC_STEPS):
         step = (((y + c) * y + a) * y - b) / ((3 * y + 2 * c) * y + a)
         y -= step
-        if step <= 1e-9 * y:
+        if step <= CUBIC_TOLERANCE * y:
             break
     return copysign(y / x.u, x.c)
 
@@ -93,7 +99,7 @@ cdef double scoring_step(const Placement* xs, Py_ssize_t count, bint loading) no
     cdef Py_ssize_t g
     for g in range(count):
         x = &xs[g]
-        precision = 1 / spread(x)
+        precision = 1 / residual_variance(x)
         slope = precision * (1 - misfit(x) * precision)
         lever = 2 * x.w * x.u if loading else 1
         gradient += x.weight * lever * slope
@@ -113,10 +119,10 @@ cdef double improve_shared(
     cdef Py_ssize_t g, attempt
     if not loading:
         step = max(step, xs[0].floor - start)
-    if fabs(step) <= 1e-7 * fabs(start):  # its gain would be lost in rounding
+    if fabs(step) <= LEAST_SHARED_STEP * fabs(start):
         return before
-    for attempt in range(MAX_HALVINGS + 1):
-        step = step if attempt < MAX_HALVINGS else 0
+    for attempt in range(MAX_BACKTRACKS + 1):
+        step = step if attempt < MAX_BACKTRACKS else 0
         for g in range(count):
             if loading:
                 xs[g].w = start + step
@@ -133,7 +139,7 @@ cdef double fit_jointly(Placement* xs, Py_ssize_t count, Sharing shared) noexcep
     """Improve one predictor's parameters in all the components; return the weighted cost."""
     cdef double total = fit_each(xs, count, shared)
     if shared.loadings:
-        total = improve_shared(xs, count, shared, True, total)
+        total = improve_shared(xs, count, shared, loading=True, before=total)
     if shared.uniquenesses and not shared.isotropic:
-        total = improve_shared(xs, count, shared, False, total)
+        total = improve_shared(xs, count, shared, loading=False, before=total)
     return total

@@ -1,97 +1,11 @@
 # The update of V, W, Ψ and Φ as Python sees it: sweeps, and jumps that single moves cannot make.
+#
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors, disjoint/placement,
+#       disjoint/sums, disjoint/correlations, disjoint/sweep, disjoint/ward, disjoint/seed,
+#       disjoint/jumps
 
 cimport cython
-from libc.math cimport INFINITY, log
-from libc.string cimport memcpy
-
-cdef enum:
-    MAX_SWEEPS = 50
-
-cdef extern from *:
-    const double TEMPERATURE "0.1"  # the mean allowance for a worse −2 log L, for each row
-
-
-cdef void copy_parameters(const Blocks* source, Blocks* target, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t g, p = source.p, n_links = source.Q * source.reach
-    for g in range(count):
-        memcpy(target[g].partition, source[g].partition, p * sizeof(Py_ssize_t))
-        memcpy(target[g].loadings, source[g].loadings, p * sizeof(double))
-        memcpy(target[g].uniquenesses, source[g].uniquenesses, p * sizeof(double))
-        memcpy(target[g].correlations, source[g].correlations, n_links * sizeof(double))
-
-
-cdef bint found_block(Group* group, Py_ssize_t member, Py_ssize_t q, Py_ssize_t j) noexcept nogil:
-    """Dissolve block q into the others, and start it anew from predictor j, if that is allowed.
-
-    This merges one block away and splits the block of j.
-    """
-    cdef Py_ssize_t g, k, n_left = 0
-    cdef Blocks* b = &group.members[member]
-    cdef double inherited
-    for k in range(group.p):
-        n_left += k != j and b.partition[k] == b.partition[j]
-        if group.fixed[k] == q:
-            return False
-    if group.fixed[j] != UNPLACED or n_left == 0:
-        return False
-    for g in range(group.count):
-        if g == member or group.shared.partition:
-            b = &group.members[g]
-            if b.reach > 1 and b.partition[j] != q:  # the new factor is much like the one it leaves
-                for k in range(b.Q):
-                    if k != q:
-                        inherited = 0.8 * b.correlations[b.partition[j] * b.Q + k]
-                        b.correlations[q * b.Q + k] = b.correlations[k * b.Q + q] = inherited
-            for k in range(group.p):
-                if b.partition[k] == q:
-                    b.partition[k] = UNPLACED
-            b.partition[j] = q
-            group.trial[0] = Placement(
-                q, 1, 0, 0, variance_of(b, j), group.floors[j], 1, b.loadings[j], b.uniquenesses[j]
-            )
-            fit_own(group.trial, group.shared)
-            b.loadings[j], b.uniquenesses[j] = group.trial.w, group.trial.psi
-    rebuild(group)
-    sweep(group, True, j)
-    return True
-
-
-cdef struct Walk:  # from optimum to optimum; the values are −2 log L
-    Blocks* best
-    Blocks* current
-    double first
-    double least
-    double value
-    double tolerance
-
-
-cdef void begin_walk(Group* group, Walk* walk) noexcept nogil:
-    walk.first = walk.least = walk.value = rebuild(group)
-    copy_parameters(group.members, walk.best, group.count)
-    copy_parameters(group.members, walk.current, group.count)
-
-
-cdef double end_walk(Group* group, Walk* walk) noexcept nogil:
-    """Go back to the best optimum on the way, and return the log-likelihood gained."""
-    copy_parameters(walk.best, group.members, group.count)
-    return (walk.first - walk.least) / 2
-
-
-cdef void judge(Group* group, Walk* walk, double allowance) noexcept nogil:
-    """Sweep from a jump, and stay there unless it is worse by more than the allowance."""
-    cdef double value = ascend(group, MAX_SWEEPS, walk.tolerance, walk.value + allowance)
-    if value < walk.least - walk.tolerance:
-        walk.least = value
-        copy_parameters(group.members, walk.best, group.count)
-    if value < walk.value + allowance:
-        walk.value = value
-        copy_parameters(group.members, walk.current, group.count)
-    else:
-        copy_parameters(walk.current, group.members, group.count)
-
-
-cdef inline Py_ssize_t pick(double uniform, Py_ssize_t count) noexcept nogil:
-    return min(max(<Py_ssize_t>(uniform * count), 0), count - 1)
+from libc.math cimport INFINITY
 
 
 @cython.final
@@ -103,12 +17,12 @@ cdef class BlockSolver:
 
     cdef Arena arena
     cdef tuple owners
-    cdef Group* groups
+    cdef BlockGroup* groups
     cdef Py_ssize_t n_groups
 
     def __cinit__(self, structure, statistics, blocks):
         cdef Py_ssize_t g, G = extent(blocks.loadings, 0), p = extent(blocks.loadings, 1)
-        cdef Py_ssize_t Q = structure.n_factors, d = max(p, extent(statistics.means, 1))
+        cdef Py_ssize_t Q = structure.n_factors, d = row_length(statistics.means, p)
         if not 1 <= Q <= p:
             raise ValueError(f"{p} predictors cannot form {Q} blocks.")
         cdef const double* weights = doubles_of(statistics.counts, G)
@@ -122,7 +36,7 @@ cdef class BlockSolver:
         self.owners = (structure, statistics, blocks)
         self.arena = Arena()
 
-        cdef Group group
+        cdef BlockGroup group
         cdef double* sums
         cdef double* links
         group.shared = Sharing(
@@ -139,10 +53,10 @@ cdef class BlockSolver:
         group.fixed = partition_of(structure.fixed, p, UNPLACED, Q)
         group.best = <Placement*>self.arena.take(2 * G * sizeof(Placement))
         group.trial, group.work = group.best + G, self.arena.doubles(CORRELATION_WORK * Q * reach)
-        group.members = <Blocks*>self.arena.take(G * sizeof(Blocks))
+        group.members = <BlockSums*>self.arena.take(G * sizeof(BlockSums))
         for g in range(G):
             sums, links = self.arena.doubles(Q * (p + 1)), self.arena.doubles(4 * size + 3 * padded)
-            group.members[g] = Blocks(
+            group.members[g] = BlockSums(
                 p=p, Q=Q, reach=reach, link_stride=padded, stride=d,
                 covariance=covariances + g * d * d, weight=max(weights[g], EMPTY_WEIGHT),
                 partition=partition + g * p, loadings=loadings + g * p,
@@ -152,7 +66,7 @@ cdef class BlockSolver:
                 links=links + 3 * size, scratch=links + 3 * size + padded, owed=0, stale=0,
             )
         self.n_groups = G // group.count
-        self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))
+        self.groups = <BlockGroup*>self.arena.take(self.n_groups * sizeof(BlockGroup))
         for g in range(self.n_groups):
             self.groups[g] = group
             self.groups[g].members += g
@@ -163,7 +77,7 @@ cdef class BlockSolver:
         cdef Py_ssize_t k
         with nogil:
             for k in range(self.n_groups):
-                seed(&self.groups[k], &ward)
+                seed_group(&self.groups[k], &ward)
 
     def deviance(self):
         """Return Σ_g n_g (log|C_g| + tr C_g⁻¹ S_g)."""
@@ -180,19 +94,19 @@ cdef class BlockSolver:
         with nogil:
             for k in range(self.n_groups):
                 ascend(&self.groups[k], max_sweeps - 1, 2 * tolerance, INFINITY)
-                sweep(&self.groups[k], True, UNPLACED)
+                sweep(&self.groups[k], move=True, pinned=NO_PREDICTOR)
 
     def reseed(self, double tolerance):
         """Sweep from a fresh guess, and keep it if it is better."""
         cdef Ward ward = new_ward(self.arena, self.groups.p)
-        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
+        cdef Walk walk = self.new_walk(tolerance)
         cdef Py_ssize_t k
         cdef double gain = 0
         with nogil:
             for k in range(self.n_groups):
                 begin_walk(&self.groups[k], &walk)
-                seed(&self.groups[k], &ward)
-                judge(&self.groups[k], &walk, 0)
+                seed_group(&self.groups[k], &ward)
+                judge_jump(&self.groups[k], &walk, allowance=0)
                 gain += end_walk(&self.groups[k], &walk)
         return gain
 
@@ -203,26 +117,28 @@ cdef class BlockSolver:
         how much worse a result may be and still be jumped from.
         """
         cdef Py_ssize_t k, trial, n_trials = extent(draws, 0)
-        cdef Py_ssize_t p = self.groups.p, Q = self.groups.Q, count = self.groups.count
-        cdef const double* uniforms = doubles_of(draws, 4 * n_trials)
-        cdef const double* draw
-        cdef Walk walk = Walk(self.new_copy(), self.new_copy(), 0, 0, 0, 2 * tolerance)
-        cdef Group* group
+        cdef const Draw* jumps = <Draw*>doubles_of(draws, 4 * n_trials)
+        cdef Walk walk = self.new_walk(tolerance)
+        cdef BlockGroup* group
         cdef double gain = 0
         with nogil:
             for k in range(self.n_groups):
                 group = &self.groups[k]
                 begin_walk(group, &walk)
                 for trial in range(n_trials):
-                    draw = uniforms + 4 * trial
-                    if found_block(group, pick(draw[0], count), pick(draw[1], Q), pick(draw[2], p)):
-                        judge(group, &walk, -log(1 - draw[3]) * TEMPERATURE * group.members.weight)
+                    try_jump(group, &walk, &jumps[trial])
                 gain += end_walk(group, &walk)
         return gain
 
-    cdef Blocks* new_copy(self) except NULL:
+    cdef Walk new_walk(self, double tolerance) except *:
+        return Walk(
+            best=self.new_copy(), current=self.new_copy(), first=0, least=0, value=0,
+            tolerance=2 * tolerance,
+        )
+
+    cdef BlockSums* new_copy(self) except NULL:
         cdef Py_ssize_t g, p = self.groups.p
-        cdef Blocks* copy = <Blocks*>self.arena.take(self.groups.count * sizeof(Blocks))
+        cdef BlockSums* copy = <BlockSums*>self.arena.take(self.groups.count * sizeof(BlockSums))
         for g in range(self.groups.count):
             copy[g] = self.groups.members[g]
             copy[g].partition = self.arena.indices(p)

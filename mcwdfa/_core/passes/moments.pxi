@@ -1,254 +1,13 @@
-# The weighted moments of each component, kept current pass after pass. With δ the change in a
-# row's responsibility since it was last counted, and r = (z − mean, 1), a pass adds up
+# Each component's weight n, mean μ and covariance S, brought up to date from the sums of a pass.
+# With (δn, s, A) = Σ w δ (1, z − μ, (z − μ)(z − μ)') and m = s / (n + δn),
 #
-#     Σ w δ r r'
+#     S ← (n S + A) / (n + δn) − m m',     μ ← μ + m,     n ← n + δn.
 #
-# whose last line holds the changes in the component's sum and weight. Rows whose δ is negligible
-# are skipped: they stay counted as they were, so the error never exceeds that bound. A negligible
-# responsibility counts as zero, since a trace of a distant row would inflate the variances.
-
-cimport cython
-from libc.string cimport memcpy, memset
+# Uses: basics/limits, basics/memory, basics/arrays, basics/vectors, basics/matrices
 
 cdef enum:
-    BATCH = 64  # rows in one update of a scatter matrix
     # Subtraction has cost about three digits once a sum of squares is this far below its peak.
-    MAX_SHRINKAGE = 1000
-
-cdef extern from *:
-    const double EMPTY_WEIGHT "1e-8"
-    const double ROUNDING_VARIANCE "1e-20"  # of a standardised column that does not vary
-
-
-cdef struct Batch:  # rows waiting to be added to one component's scatter
-    double* rows  # (BATCH, width)
-    double weights[BATCH]
-    Py_ssize_t count
-    double* anchor  # (width,)
-    double* scatter  # (width, width); only the lower triangle is kept
-
-
-cdef void flush(Batch* batch, Py_ssize_t n_lines, Py_ssize_t width, double* strip) noexcept nogil:
-    """Add the batch to its scatter, a strip of TILE columns at a time."""
-    cdef Py_ssize_t i, j = 0, k, v, n_vectors, depth = batch.count
-    cdef double* out
-    while j < n_lines:
-        n_vectors = min(<Py_ssize_t>VECTORS, (width - j) // LANES)
-        for k in range(depth):
-            for v in range(n_vectors):
-                store(
-                    strip + k * TILE + v * LANES,
-                    load(batch.rows + k * width + j + v * LANES) * batch.weights[k],
-                )
-        i = j - j % PANEL
-        while i < n_lines:
-            out = batch.scatter + i * width + j
-            n_vectors = (i + PANEL - j) // LANES  # as far as the diagonal
-            if n_vectors == 1:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, 1, NULL)
-            elif n_vectors == 2:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, 2, NULL)
-            else:
-                multiply_panel(batch.rows + i, width, strip, depth, out, width, VECTORS, NULL)
-            i += PANEL
-        j += TILE
-    batch.count = 0
-
-
-cdef inline void zero_negligible(double* shares, Py_ssize_t G, double negligible) noexcept nogil:
-    cdef Py_ssize_t v
-    cdef vec share
-    for v in range(G * VECTORS):
-        share = load(shares + v * LANES)
-        store(shares + v * LANES, if_less(share, splat(negligible), splat(0.0), share))
-
-
-cdef inline unsigned changed_rows(
-    const double* shares, const double* counted, double negligible
-) noexcept nogil:
-    """One bit for each row of a tile whose share has changed notably, or has gone to zero."""
-    cdef vec share, change, bound, flags = splat(0.0)
-    cdef int v
-    for v in range(VECTORS):
-        share, bound = load(shares + v * LANES), splat(negligible)
-        change, bound = share - load(counted + v * LANES), if_less(share, bound, share, bound)
-        flags += if_less(
-            bound, if_less(change, splat(0.0), -change, change),
-            power_of_two(lane_numbers() + (ROUNDING_SHIFT + v * LANES)), splat(0.0),
-        )
-    return <unsigned>sum_lanes(flags)
-
-
-@cython.final
-cdef class Tally:
-    """One chunk's share of the moments of G components.
-
-    With `remember` it keeps the responsibilities that it has counted, and each pass yields only
-    the change. Without, each pass yields the whole. Either way the result is left in `sums`,
-    (G, width, width), for `absorb`.
-    """
-
-    cdef readonly object sums
-    cdef Arena arena
-    cdef Table table
-    cdef Py_ssize_t start, stop, n_components, n_counted
-    cdef double* counted  # (tiles, G, TILE), or one tile of zeros
-    cdef bint remember
-    cdef Tile* tile
-    cdef Batch* batches
-    cdef double* strip
-
-    def __cinit__(
-        self, Table table not None, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t G, bint remember
-    ):
-        cdef Py_ssize_t g, width = table.width
-        self.sums = aligned_array(G * width * width).reshape(G, width, width)
-        cdef double* scatters = doubles_of(self.sums, G * width * width)
-        self.arena = Arena()
-        self.table, self.start, self.stop = table, start, stop
-        self.n_components, self.remember = G, remember
-        self.tile = table.new_tile(self.arena, start, stop)
-        self.n_counted = G * (round_up(stop - start, TILE) if remember else TILE)
-        self.counted = self.arena.zeros(self.n_counted)
-        self.strip = self.arena.doubles(BATCH * TILE)
-        self.batches = <Batch*>self.arena.take(G * sizeof(Batch))
-        for g in range(G):
-            self.batches[g].rows = self.arena.doubles(BATCH * width)
-            self.batches[g].anchor = self.arena.zeros(width)
-            self.batches[g].scatter = scatters + g * width * width
-
-    def forget(self):
-        """Count every row afresh in the next pass."""
-        memset(self.counted, 0, self.n_counted * sizeof(double))
-
-    def count_posterior(self, Mixture mixture not None, Mixture earlier, means, double negligible):
-        """Count the responsibilities under a mixture, and return its log-likelihood.
-
-        A tally that does not remember takes those under `earlier`, unless None, as counted.
-        """
-        if not self.n_components == mixture.n_components == (earlier or mixture).n_components:
-            raise ValueError("The mixture and the tally differ in their number of components.")
-        cdef Arena arena = Arena()
-        cdef Posterior posterior = mixture.new_posterior(arena, self.table), replayed = posterior
-        if earlier is not None:
-            replayed = earlier.new_posterior(arena, self.table)
-        cdef const double* anchors = doubles_of(means, self.n_components * self.table.n_columns)
-        cdef Tile* tile = self.tile
-        cdef double subtotal, log_likelihood = 0
-        cdef Py_ssize_t r
-        with nogil:
-            self.begin(anchors)
-            while self.table.advance(tile, self.stop, True, True):
-                mixture.evaluate(tile, self.table.labels, &posterior)
-                subtotal = 0
-                for r in range(tile.count):
-                    if tile.weights[r] > 0:
-                        subtotal += tile.weights[r] * posterior.log_densities[r]
-                log_likelihood += subtotal
-                zero_negligible(posterior.responsibilities, self.n_components, negligible)
-                if earlier is None:
-                    self.gather(posterior.responsibilities, self.counted_for_tile(), negligible)
-                else:
-                    earlier.evaluate(tile, self.table.labels, &replayed)
-                    zero_negligible(replayed.responsibilities, self.n_components, negligible)
-                    self.gather(posterior.responsibilities, replayed.responsibilities, negligible)
-            self.finish()
-        return log_likelihood
-
-    def count_memberships(self, memberships, means):
-        """Count the table's given memberships: components (n,), or probabilities (n, G).
-
-        None stands for the first component. Returns 0, for they have no likelihood.
-        """
-        cdef Py_ssize_t g, r, row, G = self.n_components, n = self.table.n_rows
-        cdef bint given = memberships is not None, hard = given and memberships.ndim == 1
-        cdef const Py_ssize_t* components = indices_of(memberships, n) if hard else NULL
-        cdef const double* probabilities = NULL if hard else doubles_or_null(memberships, n * G)
-        cdef const Py_ssize_t* labels = self.table.labels if G > 1 else NULL
-        cdef const double* anchors = doubles_of(means, G * self.table.n_columns)
-        cdef Arena arena = Arena()
-        cdef double* shares = arena.doubles(G * TILE)
-        with nogil:
-            self.begin(anchors)
-            while self.table.advance(self.tile, self.stop, True, False):
-                for g in range(G):
-                    for r in range(self.tile.count):
-                        row = self.tile.first + r
-                        if labels != NULL and labels[row] >= 0:
-                            shares[g * TILE + r] = labels[row] == g
-                        elif not given:
-                            shares[g * TILE + r] = g == 0
-                        elif hard:
-                            shares[g * TILE + r] = components[row] == g
-                        else:
-                            shares[g * TILE + r] = probabilities[row * G + g]
-                self.gather(shares, self.counted_for_tile(), 0)
-            self.finish()
-        return 0.0
-
-    cdef void begin(self, const double* anchors) noexcept nogil:
-        cdef Py_ssize_t g, i, d = self.table.n_columns, width = self.table.width
-        self.tile.first, self.tile.count = self.start, 0
-        for g in range(self.n_components):
-            self.batches[g].count = 0
-            memcpy(self.batches[g].anchor, anchors + g * d, d * sizeof(double))
-            for i in range(width):
-                memset(self.batches[g].scatter + i * width, 0, round_up(i + 1, 8) * sizeof(double))
-
-    cdef double* counted_for_tile(self) noexcept nogil:
-        return self.counted + self.remember * (self.tile.first - self.start) * self.n_components
-
-    cdef void gather(
-        self, const double* responsibilities, double* already, double negligible
-    ) noexcept nogil:
-        cdef Py_ssize_t g, j, r, width = self.table.width
-        cdef unsigned changed
-        cdef const Tile* tile = self.tile
-        cdef const double* current
-        cdef const double* source
-        cdef const double* anchor
-        cdef double* counted
-        cdef double* target
-        cdef Batch* batch
-        for g in range(self.n_components):
-            batch, current = &self.batches[g], responsibilities + g * TILE
-            anchor, counted = batch.anchor, already + g * TILE
-            changed = changed_rows(current, counted, negligible) & ((1 << tile.count) - 1)
-            while changed:
-                r = lowest_bit(changed)
-                changed &= changed - 1
-                if tile.weights[r] == 0:
-                    continue
-                source, target = tile.rows + r * width, batch.rows + batch.count * width
-                for j in range(width // LANES):
-                    store(target + j * LANES, load(source + j * LANES) - load(anchor + j * LANES))
-                batch.weights[batch.count] = (current[r] - counted[r]) * tile.weights[r]
-                if self.remember:
-                    counted[r] = current[r]
-                batch.count += 1
-                if batch.count == BATCH:
-                    flush(batch, self.table.n_columns + 1, width, self.strip)
-
-    cdef void finish(self) noexcept nogil:
-        cdef Py_ssize_t g
-        for g in range(self.n_components):
-            if self.batches[g].count:
-                flush(&self.batches[g], self.table.n_columns + 1, self.table.width, self.strip)
-
-
-cdef void mirror_lower_triangle(double* matrix, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t i, j, block
-    cdef double* corner
-    for block in range(width // LANES):
-        for j in range(block):
-            transpose_block(
-                matrix + (block * width + j) * LANES, width,
-                matrix + (j * width + block) * LANES, width,
-            )
-        corner = matrix + block * LANES * (width + 1)
-        for i in range(LANES):
-            for j in range(i):
-                corner[j * width + i] = corner[i * width + j]
+    MAX_CANCELLATION = 1000
 
 
 def absorb(moments, list sums not None):
@@ -259,7 +18,7 @@ def absorb(moments, list sums not None):
     """
     cdef Py_ssize_t G = extent(moments.means, 0), d = extent(moments.means, 1)
     cdef Py_ssize_t c, g, i, j, n_chunks = len(sums), width = extent(sums[0], 1)
-    if width <= d or width % 8:
+    if width <= d or width % MOST_LANES:
         raise ValueError("The sums do not match the moments.")
     cdef double* weights = doubles_of(moments.totals, G)
     cdef double* means = doubles_of(moments.means, G * d)
@@ -298,6 +57,6 @@ def absorb(moments, list sums not None):
                 for j in range(d):
                     line[j] = kept * line[j] + inverse * total[i * width + j] - own_shift * shift[j]
                 line[i] = max(line[i], 0.0)
-                if peaks[g * d + i] > MAX_SHRINKAGE * weights[g] * (line[i] + ROUNDING_VARIANCE):
+                if peaks[g * d + i] > MAX_CANCELLATION * weights[g] * (line[i] + ROUNDING_VARIANCE):
                     imprecise = True
     return imprecise

@@ -1,7 +1,8 @@
 # Results for each row of a table. Every kernel fills rows start to stop of outputs that are as long
 # as the table, and returns whether all of those rows had a finite density.
-
-from libc.math cimport isfinite
+#
+# Uses: basics/memory, basics/arrays, basics/vectors, basics/linear_map, passes/table,
+#       passes/mixture
 
 
 cdef inline Py_ssize_t most_probable(const double* responsibilities, Py_ssize_t G) noexcept nogil:
@@ -11,13 +12,6 @@ cdef inline Py_ssize_t most_probable(const double* responsibilities, Py_ssize_t 
         best = g if responsibilities[g * TILE] > largest else best
         largest = max(largest, responsibilities[g * TILE])
     return best
-
-
-cdef inline bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t r, n_finite = 0
-    for r in range(count):
-        n_finite += isfinite(values[r]) != 0
-    return n_finite == count
 
 
 def score_rows(
@@ -42,9 +36,9 @@ def score_rows(
     cdef const double* shares
     cdef bint finite = True
     with nogil:
-        while table.advance(tile, stop, False, True):
+        while table.advance(tile, stop, need_rows=False, need_columns=True):
             mixture.evaluate(tile, table.labels, &posterior)
-            finite &= all_finite(posterior.log_densities, tile.count)
+            finite = finite and all_finite(posterior.log_densities, tile.count)
             for r in range(tile.count):
                 row, shares = tile.first + r, posterior.responsibilities + r
                 if log_density_out != NULL:
@@ -87,9 +81,9 @@ def mix_linear(
     cdef vec total
     cdef bint finite = True
     with nogil:
-        while table.advance(tile, stop, False, True):
+        while table.advance(tile, stop, need_rows=False, need_columns=True):
             mixture.evaluate(tile, table.labels, &posterior)
-            finite &= all_finite(posterior.log_densities, tile.count)
+            finite = finite and all_finite(posterior.log_densities, tile.count)
             apply_linear_map(&functions, tile.columns, values)
             if not hard:  # leave the average in the first component's place
                 for k in range(K):

@@ -1,19 +1,11 @@
 # The responses' density given the predictors:
 #
 #     −2 log p(y | x) = log|2π Σ| + |H (y − b − B' x)|²,     H' H = Σ⁻¹.
+#
+# Uses: basics/arrays, basics/vectors, basics/matrices, basics/linear_map, passes/density
 
 cimport cython
-from libc.string cimport memcpy, memset
-
-
-cdef void combine_slopes(
-    const double* slopes, const double* factors, Py_ssize_t M, Py_ssize_t p, double* out
-) noexcept nogil:
-    """Fill out with −Σ_m factors_m slopes_m."""
-    cdef Py_ssize_t m
-    memset(out, 0, p * sizeof(double))
-    for m in range(M):
-        add_scaled(out, slopes + m * p, -factors[m], p)
+from libc.string cimport memcpy
 
 
 @cython.final
@@ -39,7 +31,7 @@ cdef class ResponseDensity(Density):
         for g in range(G):
             self.log_determinants[g] = log_determinants[g] + M * LOG_2PI
             for k in range(g * M, (g + 1) * M):
-                combine_slopes(slopes + g * M * p, whiteners + k * M, M, p, line)
+                negated_combination(slopes + g * M * p, whiteners + k * M, M, p, line)
                 memcpy(line + p, whiteners + k * M, M * sizeof(double))
                 set_output(&self.residuals, k, line, -dot(line, mean + g * d, d))
 
