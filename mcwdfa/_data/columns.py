@@ -149,8 +149,8 @@ class Columns(Portable):
         """Convert loadings, (..., p, Q)."""
         return np.ascontiguousarray(self.deviations(loadings.mT).mT) + 0.0  # no negative zeros
 
-    def correlations(self, values: Floats) -> Floats:
-        """Convert the predictors' correlations with something, (..., p). A constant has 0."""
+    def unit_free(self, values: Floats) -> Floats:
+        """Convert what has only a sign of the units, as correlations do, (..., p). A constant has 0."""
         return values.take(self.origins, axis=-1) * np.sign(self.gains) + 0.0
 
     def slopes(self, slopes: Floats) -> Floats:

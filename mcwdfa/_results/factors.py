@@ -51,13 +51,13 @@ class FittedFactors(Portable):
     @cached_property
     def standardised_loadings(self) -> Floats:
         """The user's predictors' loadings, (G, P, Q), for unit variances in each component."""
-        return self.fit.columns.correlations(self.part.standardised_loadings(self.record).mT).mT
+        return self.fit.columns.unit_free(self.part.standardised_loadings(self.record).mT).mT
 
     @cached_property
     def standardised_uniquenesses(self) -> Floats:
         """The shares of those variances, (G, P), that the factors leave."""
         shares = self.record.uniquenesses / self.part.variances(self.record)
-        return np.abs(self.fit.columns.correlations(shares))
+        return np.abs(self.fit.columns.unit_free(shares))
 
     def effects(self, regressions: Regressions) -> Floats:
         """Return each factor's effect on each response, (G, Q, M), both in standard deviations."""

@@ -7,6 +7,7 @@ fitted `ModelSearch` stands for its ``best_estimator_``. Nothing is shown or sav
 
 from ._blocks import correlations, regrouping
 from ._factors import factor_effects, loadings
+from ._heatmap import heatmap
 from ._objectives import convergence, criterion
 from ._rows import clusters, predictions
 
@@ -16,6 +17,7 @@ __all__ = [
     "correlations",
     "criterion",
     "factor_effects",
+    "heatmap",
     "loadings",
     "predictions",
     "regrouping",

@@ -70,7 +70,7 @@ def _observed_correlations(model: Any, component: int, predictors: Indices) -> F
     covariance = model._fit.statistics.covariances[component][np.ix_(origins, origins)]
     variances = covariance.diagonal()
     deviations = np.sqrt(np.where(variances > VARIANCE_FLOOR, variances, np.nan))
-    deviations *= columns.correlations(np.ones(columns.n_predictors))[predictors]  # of repeats
+    deviations *= columns.unit_free(np.ones(columns.n_predictors))[predictors]  # of repeats
     return covariance / np.outer(deviations, deviations)
 
 

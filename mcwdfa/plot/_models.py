@@ -77,3 +77,11 @@ def runs(codes: Indices) -> list[tuple[int, int]]:
     """Return the start and stop of each run of equal codes."""
     edges = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]
     return list(pairwise(edges))
+
+
+def sample_rows(n_rows: int, most: int | None, parameter: str) -> Indices:
+    """Return the rows to draw: all, or a random sample that is the same on every call."""
+    check_integer(most, parameter, other=None)
+    if most is None or n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))

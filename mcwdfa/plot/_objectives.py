@@ -20,7 +20,8 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     search : ModelSearch
-        A fitted search. One over `CWM` gives a single line.
+        A fitted search. One over `CWM` gives a single line, and one over `DisjointFactorAnalysis`
+        a single line against Q.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -34,25 +35,25 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
     fitted(search, "criterion")
     results, best = search.results_, search.best_index_
     name = search._fitted_parameters["criterion"]
-    values, sizes = results[name], np.unique(results["n_components"])
-    sound = np.isin(results["status"], ("ok", "not converged"))
+    sound, values = np.isin(results["status"], ("ok", "not converged")), results[name]
+    if "n_components" in search.best_params_:
+        across, lines, label = results["n_components"], results["n_factors"], "clusters, G"
+    else:
+        across, lines, label = results["n_factors"], results["n_components"], "factors, Q"
+    sizes = np.unique(across)
 
     own, ax = ax is None, canvas.one_axes(ax)
-    for index, Q in enumerate(sorted(set(results["n_factors"]))):
-        cells = sound & (results["n_factors"] == Q)
-        if cells.any():
+    for index, line in enumerate(sorted(set(lines))):
+        if (cells := sound & (lines == line)).any():
             ax.plot(
                 sizes,
-                [
-                    min(values[cells & (results["n_components"] == G)], default=np.nan)
-                    for G in sizes
-                ],
+                [min(values[cells & (across == size)], default=np.nan) for size in sizes],
                 color=canvas.colour(index),
                 marker=canvas.marker(index),
-                label=None if Q is None else f"Q = {Q}",
+                label=None if line is None else f"Q = {line}",
             )
     ax.plot(
-        results["n_components"][best],
+        across[best],
         values[best],
         "o",
         markersize=15,
@@ -62,7 +63,7 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
         label="Best" if sound[best] else "Best (collapsed)",
     )
     ax.set_xticks(sizes)
-    ax.set_xlabel("Number of clusters, G")
+    ax.set_xlabel(f"Number of {label}")
     ax.set_ylabel(f"{name.upper()} (lower is better)")
     ax.set_title(f"Best: {_describe(search.best_params_)}")
     ax.ticklabel_format(axis="y", useOffset=False)
@@ -71,9 +72,8 @@ def criterion(search: ModelSearch, ax: Axes | None = None) -> Axes:
 
 
 def _describe(cell: dict[str, Any]) -> str:
-    parts = [f"G = {cell['n_components']}"]
-    if "n_factors" in cell:
-        parts += [f"Q = {cell['n_factors']}", cell["model"]]
+    texts = {"n_components": "G = {}", "n_factors": "Q = {}", "model": "{}"}
+    parts = [text.format(cell[name]) for name, text in texts.items() if name in cell]
     if cell.get("correlated"):
         parts.append("correlated factors")
     return ", ".join(parts)
@@ -86,7 +86,7 @@ def convergence(model: Estimator, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : MCWDFA, CWFA, CWM, DisjointFactorAnalysis or ModelSearch
+    model : estimator or ModelSearch
         A fitted model.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.

@@ -57,7 +57,7 @@ def clusters(
     estimator = models.fitted(model, "clusters", "weights_")
     check.refuse_dask(X, "plot.clusters")
     labels = estimator.predict_cluster(X, y)
-    shown = _sample(len(labels), max_points)
+    shown = models.sample_rows(len(labels), max_points, "max_points")
     points = estimator._fit.columns.standardise(check_rows(X, y).preview.take(shown))
     directions, names = best_plane(estimator._fit.statistics, points.shape[1])
     points = points @ directions
@@ -119,7 +119,7 @@ def predictions(
     names = estimator._result.response_labels
     chosen = _choose_responses(response, names)
     labels = estimator.predict_cluster(X, check.require_y(estimator, y))
-    shown = _sample(len(labels), max_points)
+    shown = models.sample_rows(len(labels), max_points, "max_points")
     observed = np.asarray(check_rows(X, y).Y)
     predicted = estimator.predict(X).reshape(observed.shape)
 
@@ -166,13 +166,6 @@ def _write_r2(ax: Axes, observed: Floats, predicted: Floats) -> None:
     if np.ptp(observed) > 0:
         r2 = 1 - np.mean((observed - predicted) ** 2) / observed.var()
         ax.text(0.04, 0.96, f"R² = {r2:z.2f}", transform=ax.transAxes, va="top")
-
-
-def _sample(n_rows: int, max_points: int | None) -> Indices:
-    check.check_integer(max_points, "max_points", other=None)
-    if max_points is None or n_rows <= max_points:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, max_points, replace=False))
 
 
 def _scatter(ax: Axes, points: Floats, labels: Indices, shown: Indices) -> None:
