@@ -19,6 +19,12 @@ def optimum_and_stopping(name, seed):
     return [other.log_likelihood_ - found.log_likelihood_ for other in (from_truth, limit)]
 
 
+def optimum_without_responses(name, seed):
+    data = workloads.plant(workloads.SHAPES[name], seed=seed)
+    model = data.estimator("DisjointMixture", random_state=seed)
+    return model.fit(data.X, start=data.labels).log_likelihood_ - model.fit(data.X).log_likelihood_
+
+
 def coverage_and_choice(name, seed):
     n, p, M, G, Q = workloads.SHAPES[name]
     X, Y, _ = make_mcwdfa(n + 5000, p, M, G, Q, separation=np.sqrt(2), random_state=seed)
@@ -35,13 +41,17 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=100)
     n_seeds = parser.parse_args().seeds
 
-    tables.print_header("Workload", "Best optimum", "Most left to gain at stopping")
+    tables.print_header(
+        "Workload", "Best optimum", "Most left to gain at stopping", "Without responses"
+    )
     for name in workloads.SHAPES:
         count = 3 if name in ("tall", "wide") else n_seeds
         behind, left = np.transpose(
             tables.run(optimum_and_stopping, [(name, k) for k in range(count)])
         )
-        tables.print_row(f"`{name}`", f"{np.sum(behind < 1)} of {count}", f"{left.max():.1e}")
+        alone = np.array(tables.run(optimum_without_responses, [(name, k) for k in range(count)]))
+        found = [f"{np.sum(each < 1)} of {count}" for each in (behind, alone)]
+        tables.print_row(f"`{name}`", found[0], f"{left.max():.1e}", found[1])
 
     tables.print_header("Workload", "95% intervals cover", "Search finds G and Q")
     for name in ("small", "mid"):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -49,3 +50,10 @@ def test_parquet(tmp_path):
     result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert float(re.search(r"R²: (\S+)", result.stdout)[1]) > 0.6
+
+
+def test_the_page_on_biclustering_runs():
+    page = (ROOT / "docs" / "biclustering.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], namespace := {})
+    plt.close("all")
+    assert namespace["search"].best_params_["n_components"] == 3

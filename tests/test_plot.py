@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
-from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, DisjointMixture, ModelSearch
 
 matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("Agg")
@@ -19,7 +19,8 @@ plt = pytest.importorskip("matplotlib.pyplot")
 plot = pytest.importorskip("mcwdfa.plot")
 
 OF_MODELS = ["correlations", "loadings", "regrouping", "factor_effects", "convergence"]
-OF_ROWS = ["clusters", "predictions"]
+SCATTERS = ["clusters", "predictions"]
+OF_ROWS = [*SCATTERS, "heatmap"]
 MARKUP = r"<b>$x_1$</b> $\nosuchcommand$"
 
 
@@ -209,7 +210,7 @@ def test_twenty_clusters_look_different(planted):
     assert len(looks) == 20
 
 
-@pytest.mark.parametrize("name", OF_ROWS)
+@pytest.mark.parametrize("name", SCATTERS)
 def test_many_rows_are_sampled_and_rasterised(fitted, name):
     X, Y, _ = fitted.sample(6000, random_state=0)
     for options, expected in [({}, 5000), ({"max_points": None}, 6000), ({"max_points": 1}, 1)]:
@@ -321,7 +322,7 @@ def test_unfitted_and_foreign_models(planted, name):
     [
         (CWM(), ["correlations", "loadings", "regrouping", "factor_effects"]),
         (CWFA(), ["correlations", "regrouping"]),
-        (DisjointFactorAnalysis(), ["regrouping", "factor_effects", *OF_ROWS]),
+        (DisjointFactorAnalysis(), ["regrouping", "factor_effects", *SCATTERS]),
     ],
 )
 def test_models_that_lack_what_a_plot_needs(planted, model, names):
@@ -347,3 +348,48 @@ def test_bad_arguments_leave_no_figure(fitted, planted):
     assert not plt.get_fignums()
     with pytest.raises(ValueError, match="pass component="):
         plot.correlations(fitted, ax=plt.gca())
+
+
+@pytest.mark.parametrize("component", [0, 2])
+def test_the_heatmap_sorts_rows_by_cluster_and_columns_by_block(planted, component):
+    X = planted[0]
+    model = DisjointMixture(3, 3, random_state=0).fit(X)
+    ax = plot.heatmap(model, X, component=component)
+    columns = [int(name[1:]) for name in texts(ax.get_xticklabels())]
+    assert_array_equal(model.partition_[component, columns], np.repeat(range(3), 5))
+    standardised, image = (
+        ((X - X.mean(axis=0)) / X.std(axis=0))[:, columns],
+        ax.images[0].get_array(),
+    )
+    rows = np.abs(image[:, None, 0] - standardised[:, 0]).argmin(axis=1)
+    assert_allclose(image, standardised[rows], atol=1e-12)
+    assert sorted(rows) == list(range(600))
+    assert_array_equal(model.labels_[rows], np.sort(model.labels_))
+    assert texts(ax.get_yticklabels()) == ["Cluster 0", "Cluster 1", "Cluster 2"]
+
+
+def test_the_heatmap_of_awkward_columns_many_rows_and_one_population(awkward):
+    model, X, Y = awkward
+    ax = plot.heatmap(model, X, Y, max_rows=50)
+    assert ax.images[0].get_array().shape == (50, X.shape[1] - 1)
+    assert ax.get_ylabel() == f"50 of {len(X)} rows"
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(file := io.StringIO(), format="svg")
+    assert MARKUP.replace("<", "&lt;").replace(">", "&gt;") in file.getvalue()
+    assert not len(plot.heatmap(fit_quietly(DisjointFactorAnalysis(2), X), X).get_yticks())
+    with pytest.raises(ValueError, match="partition of the predictors, which CWM lacks"):
+        plot.heatmap(CWM().fit(X, Y), X)
+
+
+def test_plots_of_estimators_without_responses(planted):
+    X = planted[0]
+    model = DisjointMixture(3, 3, random_state=0).fit(X)
+    for name in ("correlations", "loadings", "regrouping", "convergence"):
+        assert draw(name, model, X, None).figure.axes[0].has_data()
+    assert sum(len(c.get_offsets()) for c in plot.clusters(model, X).collections) == len(X)
+    with pytest.raises(ValueError, match="responses, which DisjointMixture lacks"):
+        plot.factor_effects(model)
+    search = fit_quietly(ModelSearch(DisjointFactorAnalysis(random_state=0), correlated=False), X)
+    assert_array_equal(
+        plot.criterion(search).lines[0].get_xydata().T, [range(1, 6), search.results_["bic"]]
+    )

@@ -68,6 +68,8 @@ def public_names(module, prefix=""):
 
 def track_public_names_left_out():
     public = {*public_names(mcwdfa), *public_names(mcwdfa.plot, "plot.")}
-    if missing := public - {name.partition(",")[0] for name in CALLS}:
+    timed = {name.partition(",")[0] for name in CALLS}
+    timed |= {f"ModelSearch.{name.partition('.')[2]}" for name in timed}  # it calls its winner's
+    if missing := public - timed:
         raise AssertionError(f"Add to suite/calls.py: {', '.join(sorted(missing))}")
     return 0

@@ -232,6 +232,17 @@ def of_disjoint_factor_analysis():
     }
 
 
+def of_disjoint_mixture():
+    owner, peers = "DisjointMixture", {"predict": "predict", "predict_proba": "predict_proba"}
+    inherited = of_factor_mixture(owner)
+    return {
+        **{name: call for name, call in inherited.items() if hasattr(mcwdfa.DisjointMixture, name)},
+        **{name: Call(on_x(owner, name), f"{GM}.{peer}") for name, peer in peers.items()},
+        **of_any_estimator(owner),
+        "fit_predict": Call(lambda case: partial(case.data.estimator(owner).fit_predict, case.X)),
+    }
+
+
 def of_search():
     calls = {"fit": Call(fit("ModelSearch")), **of_regressor("ModelSearch")}
     return {name: call._replace(costly=True) for name, call in calls.items()}
@@ -240,7 +251,7 @@ def of_search():
 def of_plot():
     of_model = ("convergence", "correlations", "factor_effects", "loadings", "regrouping")
     plots = {name: plot(name) for name in of_model}
-    plots |= {name: plot(name, with_rows=True) for name in ("clusters", "predictions")}
+    plots |= {name: plot(name, with_rows=True) for name in ("clusters", "heatmap", "predictions")}
     plots["criterion"] = plot("criterion", "ModelSearch")
     return {name: Call(prepare, costly=True) for name, prepare in plots.items()}
 
@@ -250,6 +261,7 @@ MEMBERS = {
     "CWFA": of_factor_mixture("CWFA"),
     "CWM": of_mixture("CWM"),
     DFA: of_disjoint_factor_analysis(),
+    "DisjointMixture": of_disjoint_mixture(),
     "ModelSearch": of_search(),
     "plot": of_plot(),
 }

@@ -24,7 +24,9 @@ class Case:
     def inputs(self, name):
         if name == "GaussianMixture":
             return (self.joint,)
-        return (self.X,) if name.endswith("FactorAnalysis") else (self.X, self.Y)
+        return (
+            (self.X,) if name.endswith(("FactorAnalysis", "DisjointMixture")) else (self.X, self.Y)
+        )
 
     def fitting(self, name):
         """A call that makes the default fit, and keeps it so that no slow fit is made twice."""

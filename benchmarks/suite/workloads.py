@@ -11,7 +11,7 @@ import polars as pl
 from sklearn.decomposition import FactorAnalysis
 from sklearn.mixture import GaussianMixture
 
-from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, DisjointMixture, ModelSearch
 from mcwdfa.datasets import make_mcwdfa
 
 # Shows only that the suite runs: the data are tiny, and nothing is repeated.
@@ -51,6 +51,7 @@ ESTIMATORS = {
     "CWFA": lambda G, Q: CWFA(G, Q, random_state=0),
     "CWM": lambda G, Q: CWM(G, random_state=0),
     "DisjointFactorAnalysis": lambda G, Q: DisjointFactorAnalysis(Q, random_state=0),
+    "DisjointMixture": lambda G, Q: DisjointMixture(G, Q, random_state=0),
     "ModelSearch": lambda G, Q: ModelSearch(
         MCWDFA(random_state=0), n_components=(G, G + 1), n_factors=Q, correlated=False
     ),

@@ -150,7 +150,7 @@ class Columns(Portable):
         return np.ascontiguousarray(self.deviations(loadings.mT).mT) + 0.0  # no negative zeros
 
     def unit_free(self, values: Floats) -> Floats:
-        """Convert what has only a sign of the units, as correlations do, (..., p). A constant has 0."""
+        """Convert values, (..., p), that keep only the sign of the units. A constant has 0."""
         return values.take(self.origins, axis=-1) * np.sign(self.gains) + 0.0
 
     def slopes(self, slopes: Floats) -> Floats:

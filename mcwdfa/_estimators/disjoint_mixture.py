@@ -3,6 +3,7 @@
 from typing import Any
 
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import DensityMixin
 
 from .._data import validation as check
@@ -119,13 +120,15 @@ class DisjointMixture(DensityMixin, FactorMixture):
         Parameters
         ----------
         X : array-like of shape (n, p)
-            Rows.
+            Rows. For a sparse matrix, use `responsibilities`, which is otherwise the same.
 
         Returns
         -------
         ndarray of shape (n, G)
             Each row sums to 1.
         """
+        if issparse(X):  # scikit-learn's checks take whatever accepts that here for a classifier
+            raise TypeError("predict_proba takes no sparse matrix. Call responsibilities(X).")
         return self.responsibilities(X)
 
     def score(self, X: ArrayLike, y: None = None) -> float:

@@ -83,9 +83,6 @@ def heatmap(
 
 def _draw_values(ax: Axes, values: Floats) -> None:
     image = canvas.heatmap(ax, values, _LIMIT)
-    image.set(
-        interpolation="antialiased", interpolation_stage="data"
-    )  # average what a pixel covers
     ax.figure.colorbar(
         image, ax=ax, label="Standard deviations from the mean", extend="both", shrink=0.6, pad=0.02
     )

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.parallel import Parallel, delayed
 
-from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch
+from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, DisjointMixture, ModelSearch
 from mcwdfa._support.threads import default_thread_count
 
 NAMES = [f"x{j}" for j in range(15)]
@@ -26,6 +26,11 @@ NAMES = [f"x{j}" for j in range(15)]
         CWFA(),
         CWM(),
         DisjointFactorAnalysis(),
+        DisjointMixture(),
+        ModelSearch(
+            DisjointMixture(random_state=0), n_components=1, n_factors=(1, 2), models="UUUU"
+        ),
+        ModelSearch(DisjointFactorAnalysis(random_state=0), n_factors=1),
         ModelSearch(MCWDFA(random_state=0), n_components=(1, 2), n_factors=(1, 2), models="UUUUU"),
     ]
 )

@@ -13,7 +13,16 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from mcwdfa import CWFA, CWM, MCWDFA, DisjointFactorAnalysis, ModelSearch, bootstrap, load
+from mcwdfa import (
+    CWFA,
+    CWM,
+    MCWDFA,
+    DisjointFactorAnalysis,
+    DisjointMixture,
+    ModelSearch,
+    bootstrap,
+    load,
+)
 from mcwdfa.datasets import make_mcwdfa
 
 VERSION_1, VERSION_2 = (Path(__file__).parents[1] / "data" / f"format-{k}" for k in (1, 2))
@@ -24,6 +33,7 @@ ESTIMATORS = [
     MCWDFA(1, 6),
     CWFA(2, 2, model="UCUU"),
     CWM(2),
+    DisjointMixture(2, 2, model="CUCU", correlated=True),
     CWM(2, alpha=np.float32(1)),
     DisjointFactorAnalysis(2, correlated=True, partition=[0, 1] + [-1] * 6),
 ]
@@ -59,6 +69,14 @@ def answers(model, X, y):
     if isinstance(model, DisjointFactorAnalysis):
         names = model.get_feature_names_out()
         return resampled, names, model.transform(X), model.score_samples(X), model.bic(X)
+    if isinstance(model, DisjointMixture):
+        return (
+            resampled,
+            model.predict_proba(X),
+            model.icl(X),
+            model.sample(5, 0),
+            model.factor_scores(X),
+        )
     return (
         resampled,
         model.predict(X, return_std=True),
