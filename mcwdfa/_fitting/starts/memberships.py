@@ -4,10 +4,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..._support.records import Floats, Indices
+from . import knobs
 
-_CANDIDATES = 8  # for each centre of k-means
-_LLOYD_STEPS = 3
-_TINY = 1e-300
+TINY = 1e-300  # keeps a zero out of a logarithm or a divisor
 
 
 def deal(n_rows: int, n_components: int, rng: np.random.Generator) -> Indices:
@@ -19,21 +18,22 @@ def kmeans(points: Floats, weights: Floats, n_components: int, rng: np.random.Ge
     """Run a few steps of k-means from k-means++ seeds, for components that lie apart."""
     centres = _spread_centres(points, weights, n_components, rng)
     components = np.arange(n_components)[:, None]
-    for _ in range(_LLOYD_STEPS):
+    for _ in range(knobs.LLOYD_STEPS):
         shares = (_closest(points, centres) == components) * weights
-        centres = shares @ points / (shares.sum(axis=1, keepdims=True) + _TINY)
+        centres = shares @ points / (shares.sum(axis=1, keepdims=True) + TINY)
     return _closest(points, centres)
 
 
 def _spread_centres(
     points: Floats, weights: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
-    """Draw candidates by their squared distance from the centres, and add the most useful one."""
+    """Draw rows by their squared distance from the centres, and add the most useful one."""
     norms = np.einsum("ij,ij->i", points, points)
     chances, nearest, chosen = weights, np.full(len(points), np.inf), np.empty(count, np.intp)
-    for g, draws in enumerate(rng.random((count, _CANDIDATES))):
+    for g, draws in enumerate(rng.random((count, knobs.KMEANS_DRAWS))):
         cumulative = chances.cumsum()
-        rows = np.searchsorted(cumulative[:-1], cumulative[-1] * draws[: None if g else 1])
+        tried = draws[:1] if g == 0 else draws  # the first centre is left to chance
+        rows = np.searchsorted(cumulative[:-1], cumulative[-1] * tried)
         distances = np.minimum(nearest, (-2 * points[rows]) @ points.T + norms + norms[rows, None])
         best = (distances @ weights).argmin()
         chosen[g], nearest = rows.take(best), np.maximum(distances[best], 0)
@@ -62,12 +62,12 @@ def release(
 def dissolution_costs(responsibilities: Floats, weights: Floats) -> Floats:
     """Return the log-likelihood that the rows would lose without each component."""
     others = 1 - np.eye(responsibilities.shape[1])
-    return -weights @ np.log(responsibilities @ others + _TINY)
+    return -weights @ np.log(responsibilities @ others + TINY)
 
 
 def merge_and_split(responsibilities: Floats, dissolved: int, taken: Floats) -> Floats:
     """Merge one component into the rest, and found it anew on a share `taken` of each row."""
-    shares = responsibilities + _TINY
+    shares = responsibilities + TINY
     shares[:, dissolved] = 0
     shares *= (np.maximum(1 - taken, 0) / shares.sum(axis=1))[:, None]
     shares[:, dissolved] = taken

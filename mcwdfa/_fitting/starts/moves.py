@@ -9,13 +9,19 @@ from ..._data.source import ArraySource
 from ..._model.model import Model, Parameters
 from ..._support.records import Floats, Indices
 from ..run import Run
-from .memberships import deal, dissolution_costs, kmeans, match_components, merge_and_split, release
-from .pool import Pool
+from . import knobs
+from .memberships import (
+    TINY,
+    deal,
+    dissolution_costs,
+    kmeans,
+    match_components,
+    merge_and_split,
+    release,
+)
+from .pool import Candidate, Pool
 
-# Attempts need only be told apart, so they are run more loosely than the final fit.
-ATTEMPT_TOL = 0.2
-_ATTEMPT_NEGLIGIBLE = 1e-3
-_WARM_UP_LEGS = 3
+_NO_WEIGHT = 1e-3  # in rows: too little to estimate anything from
 
 
 class Moves:
@@ -28,57 +34,46 @@ class Moves:
     def deal(self, rng: np.random.Generator) -> Run:
         """Start afresh from random memberships."""
         G = self.model.n_components
-        return self._warm_up(deal(self.source.n_rows, G, rng), rng)
+        return self._warm_up(deal(self.source.n_rows, G, rng))
 
     def cluster(self, rng: np.random.Generator) -> Run:
         """Start afresh from k-means."""
         G = self.model.n_components
-        return self._warm_up(kmeans(self._points, self._weights, G, rng), rng)
+        return self._warm_up(kmeans(self._points, self._weights, G, rng))
 
     def release(self, rng: np.random.Generator) -> Run:
         """Judge afresh the rows whose component is least certain in the best optimum."""
-        best = self.pool.members[0]
-        responsibilities, _ = best.rows
-        security = -np.partition(responsibilities, -2, axis=1)[:, -2]
-        share = 0.03 * 10 ** rng.random()
-        return self._begin(
-            release(responsibilities, security, share, rng),
-            best.parameters,
-        )
+        best = self.pool.best
+        runner_up = np.partition(best.rows.responsibilities, -2, axis=1)[:, -2]
+        return self._leave_out(best, -runner_up, knobs.UNCERTAIN_SHARES, rng)
 
     def shake(self, rng: np.random.Generator) -> Run:
         """Refit an optimum without its outliers, or without many rows at random."""
         parent = self.pool.draw(rng)
-        responsibilities, log_densities = parent.rows
-        if rng.random() < 0.5:
-            security, share = log_densities, 0.02 * 10 ** rng.random()
+        if _toss(rng):
+            run = self._leave_out(parent, parent.rows.log_densities, knobs.OUTLIER_SHARES, rng)
         else:
-            security, share = rng.random(len(log_densities)), 0.3 * 5 ** rng.random()
-        run = self._begin(
-            release(responsibilities, security, share, rng),
-            parent.parameters,
-        )
-        if rng.random() < 0.5:
-            run.jump(2, ATTEMPT_TOL, rng)
+            run = self._leave_out(parent, rng.random(self.source.n_rows), knobs.RANDOM_SHARES, rng)
+        if _toss(rng):
+            run.jump(knobs.SHAKE_JUMP_ROUNDS, knobs.ATTEMPT_TOL, rng)
         return run
 
     def split(self, rng: np.random.Generator) -> Run:
         """Merge away a component that is little missed, and split a large or a diffuse one."""
-        parent = self.pool.members[0] if rng.random() < 0.7 else self.pool.draw(rng)
-        responsibilities, log_densities = parent.rows
-        G = self.model.n_components
-        costs = dissolution_costs(responsibilities, self._weights)
-        dissolved = costs.argsort()[(rng.geometric(0.6) - 1) % G]
-        sizes = self._weights @ responsibilities + 1e-300
-        by_size = rng.random() < 0.5
-        peaks = (self._weights * log_densities) @ responsibilities / sizes - np.log(sizes)
-        others = [g for g in (-sizes if by_size else peaks).argsort() if g != dissolved]
-        divided = responsibilities[:, others[(rng.geometric(0.4) - 1) % (G - 1)]]
-        if by_size and rng.random() < 0.6:
-            halves = deal(len(divided), 2, rng)
+        parent = self.pool.best if _toss(rng, knobs.SPLIT_BEST_CHANCE) else self.pool.draw(rng)
+        responsibilities = parent.rows.responsibilities
+        least_missed = dissolution_costs(responsibilities, self._weights).argsort()
+        dissolved = _pick_early(least_missed, knobs.DISSOLVE_FIRST_CHANCE, rng)
+        by_size = _toss(rng)
+        order = self._largest_first(parent) if by_size else self._most_diffuse_first(parent)
+        divided = _pick_early(order[order != dissolved], knobs.DIVIDE_FIRST_CHANCE, rng)
+        shares = responsibilities[:, divided]
+        if by_size and _toss(rng, knobs.SPLIT_DEAL_CHANCE):
+            halves = deal(self.source.n_rows, 2, rng)
         else:
-            halves = kmeans(self._points, self._weights * divided, 2, rng)
-        return self._warm_up(merge_and_split(responsibilities, dissolved, divided * halves), rng)
+            halves = kmeans(self._points, self._weights * shares, 2, rng)
+        taken = np.where(halves == 1, shares, 0.0)
+        return self._warm_up(merge_and_split(responsibilities, dissolved, taken))
 
     def cross(self, rng: np.random.Generator) -> Run:
         """Keep the rows on which two optima agree, and take each covariance from one of them."""
@@ -87,10 +82,33 @@ class Moves:
         order = first.match(second)
         guess, part = first.parameters, self.model.predictors
         if not part.shares_parameters:
-            record, exchanged = guess.of(part).copy(), np.flatnonzero(rng.random(len(order)) < 0.5)
+            record, exchanged = guess.of(part).copy(), np.flatnonzero([_toss(rng) for _ in order])
             record.put(exchanged, second.parameters.of(part).take(order))
             guess = guess.replacing(part, record)
-        return self._begin(first.rows[0] * second.rows[0].take(order, axis=1), guess)
+        agreed = first.rows.responsibilities * second.rows.responsibilities.take(order, axis=1)
+        return self._begin(agreed, guess)
+
+    def _leave_out(
+        self,
+        parent: Candidate,
+        security: Floats,
+        shares: tuple[float, float],
+        rng: np.random.Generator,
+    ) -> Run:
+        """Begin from the parent without a share of its rows, mostly the least secure."""
+        least, most = shares
+        share = least * (most / least) ** rng.random()
+        memberships = release(parent.rows.responsibilities, security, share, rng)
+        return self._begin(memberships, parent.parameters)
+
+    def _largest_first(self, parent: Candidate) -> Indices:
+        return (-self._weights @ parent.rows.responsibilities).argsort()
+
+    def _most_diffuse_first(self, parent: Candidate) -> Indices:
+        responsibilities, log_densities = parent.rows
+        sizes = self._weights @ responsibilities + TINY
+        peaks = (self._weights * log_densities) @ responsibilities / sizes - np.log(sizes)
+        return peaks.argsort()
 
     @cached_property
     def _damped(self) -> Model:
@@ -102,20 +120,20 @@ class Moves:
         return self.source.columns.standardise(self.source.rows)
 
     def _begin(self, memberships: Floats | Indices, guess: Parameters | None = None) -> Run:
-        if memberships.ndim == 2 and (self._weights @ memberships).sum() < 1e-3:
+        if memberships.ndim == 2 and (self._weights @ memberships).sum() < _NO_WEIGHT:
             memberships = np.ones_like(memberships)  # every one of a very few rows was left out
-        run = Run(self.model, self.source, _ATTEMPT_NEGLIGIBLE)
+        run = Run(self.model, self.source, knobs.ATTEMPT_NEGLIGIBLE)
         run.start_from_memberships(memberships, guess)
         return run
 
-    def _warm_up(self, memberships: Floats | Indices, rng: np.random.Generator) -> Run:
+    def _warm_up(self, memberships: Floats | Indices) -> Run:
         """Take the first steps with the slopes halved, or they would fit the start's own noise."""
         run = self._begin(memberships)
         run.change_model(self._damped)
-        for _ in range(_WARM_UP_LEGS):
-            if run.climb(2, ATTEMPT_TOL):
+        for _ in range(knobs.WARM_UP_LEGS):
+            if run.climb(knobs.WARM_UP_LEG, knobs.ATTEMPT_TOL):
                 break
-            run.reseed(ATTEMPT_TOL)
+            run.reseed(knobs.ATTEMPT_TOL)
         run.change_model(self.model)
         if self._known is not None:
             self._align_with_labels(run, *self._known)
@@ -134,5 +152,15 @@ class Moves:
     def _align_with_labels(self, run: Run, known: ArraySource, votes: Floats) -> None:
         """Renumber the components, which a few labelled rows could never pull into place."""
         responsibilities = known.responsibilities(self.model.mixture(run.parameters))
-        order = match_components(votes.T @ np.log(responsibilities + 1e-300))
+        order = match_components(votes.T @ np.log(responsibilities + TINY))
         run.start_from_parameters(run.parameters.take(order))
+
+
+def _toss(rng: np.random.Generator, chance: float = 0.5) -> bool:
+    return rng.random() < chance
+
+
+def _pick_early(order: Indices, chance: float, rng: np.random.Generator) -> int:
+    """Go round the components in order, stopping at each with the given chance."""
+    n_passed = rng.geometric(chance) - 1
+    return int(order[n_passed % len(order)])
