@@ -59,9 +59,6 @@ OUTLIER_SHARES = (0.02, 0.2)  # rows that `shake` leaves out, if it takes the ou
 RANDOM_SHARES = (0.3, 1.5)  # or if it takes any, when it needs more to leave the optimum
 SHAKE_JUMP_ROUNDS = 2  # lets the predictors' structure move along with the rows
 SPLIT_BEST_CHANCE = 0.7  # the best optimum is the likeliest to be one split from a better
-SPLIT_DEAL_CHANCE = 0.6  # a large component may hide two that lie in the same place
-# The chance that `split` takes the most promising component, and else the next, and so on.
-DISSOLVE_FIRST_CHANCE, DIVIDE_FIRST_CHANCE = 0.6, 0.4
 
 # A k-means start.
 KMEANS_DRAWS = 8  # for each centre; a single draw often lands on an outlier

@@ -21,6 +21,7 @@ from .memberships import (
 )
 from .pool import Candidate, Pool
 
+_EVEN_CHANCE = 0.5
 _NO_WEIGHT = 1e-3  # in rows: too little to estimate anything from
 
 
@@ -63,15 +64,11 @@ class Moves:
         parent = self.pool.best if _toss(rng, knobs.SPLIT_BEST_CHANCE) else self.pool.draw(rng)
         responsibilities = parent.rows.responsibilities
         least_missed = dissolution_costs(responsibilities, self._weights).argsort()
-        dissolved = _pick_early(least_missed, knobs.DISSOLVE_FIRST_CHANCE, rng)
-        by_size = _toss(rng)
-        order = self._largest_first(parent) if by_size else self._most_diffuse_first(parent)
-        divided = _pick_early(order[order != dissolved], knobs.DIVIDE_FIRST_CHANCE, rng)
+        dissolved = _pick_early(least_missed, rng)
+        order = self._largest_first(parent) if _toss(rng) else self._most_diffuse_first(parent)
+        divided = _pick_early(order[order != dissolved], rng)
         shares = responsibilities[:, divided]
-        if by_size and _toss(rng, knobs.SPLIT_DEAL_CHANCE):
-            halves = deal(self.source.n_rows, 2, rng)
-        else:
-            halves = kmeans(self._points, self._weights * shares, 2, rng)
+        halves = kmeans(self._points, self._weights * shares, 2, rng)
         taken = np.where(halves == 1, shares, 0.0)
         return self._warm_up(merge_and_split(responsibilities, dissolved, taken))
 
@@ -156,11 +153,11 @@ class Moves:
         run.start_from_parameters(run.parameters.take(order))
 
 
-def _toss(rng: np.random.Generator, chance: float = 0.5) -> bool:
+def _toss(rng: np.random.Generator, chance: float = _EVEN_CHANCE) -> bool:
     return rng.random() < chance
 
 
-def _pick_early(order: Indices, chance: float, rng: np.random.Generator) -> int:
-    """Go round the components in order, stopping at each with the given chance."""
-    n_passed = rng.geometric(chance) - 1
+def _pick_early(order: Indices, rng: np.random.Generator) -> int:
+    """Go round the components in order, tossing a coin at each for whether to stop."""
+    n_passed = rng.geometric(_EVEN_CHANCE) - 1
     return int(order[n_passed % len(order)])
