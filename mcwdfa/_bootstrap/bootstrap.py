@@ -99,7 +99,7 @@ def bootstrap(
     check.refuse_dask(X, "bootstrap")
     check_n_jobs(n_jobs)
     seeds = check.check_random_state(random_state).integers(2**63, size=n_resamples).tolist()
-    y = check.require_y(estimator, y) if estimator._HAS_RESPONSES else None
+    y = estimator._responses(y)
 
     with estimator._reading(X, y, sample_weight, labels) as source, single_threaded_blas():
         assert isinstance(source, ArraySource)

@@ -11,7 +11,8 @@ Matrix: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
 # What the kernels read of the records that they are given.
 
 class Moments(Protocol):
-    totals: Floats
+    counts: Floats
+    weights: Floats
     means: Floats
     covariances: Floats
     peak_scatters: Floats

@@ -55,6 +55,11 @@ class Columns(Portable):
         return self.n_columns - self.n_predictors
 
     @property
+    def predictor_floors(self) -> Floats:
+        """The predictors' least variances."""
+        return self.floors[: self.n_predictors]
+
+    @property
     def noise_floors(self) -> Floats:
         """The responses' least variances."""
         return self.floors[self.n_predictors :]
@@ -78,7 +83,7 @@ class Columns(Portable):
                 "one isotropic variance. Rescale them, or use a model that is not isotropic."
             )
         shape = np.minimum(ratios, _MOST_RATIO) ** 2
-        floors = self.floors[: self.n_predictors]
+        floors = self.predictor_floors
         return (floors / shape).max() * shape if isotropic else floors, shape
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from .._support.records import Floats, Indices, Matrix, Portable
 from .._support.threads import Workers, split_rows
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 class Data(ABC):
@@ -27,8 +27,8 @@ class Data(ABC):
 
     @abstractmethod
     def map(
-        self, task: Callable[["Rows", int], Result], workers: Workers | None = None
-    ) -> list[Result]:
+        self, task: Callable[["Rows", int], Returned], workers: Workers | None = None
+    ) -> list[Returned]:
         """Return a task's result for each chunk, given its rows and the number of its first."""
 
     @property
@@ -114,8 +114,8 @@ class Rows(Data, Portable):
         return np.array([~known, known]) & (True if self.weights is None else self.weights > 0)
 
     def map(
-        self, task: Callable[["Rows", int], Result], workers: Workers | None = None
-    ) -> list[Result]:
+        self, task: Callable[["Rows", int], Returned], workers: Workers | None = None
+    ) -> list[Returned]:
         """Return a task's result for each chunk, given its rows and the number of its first."""
         chunks = split_rows(self.n_rows, 20 * self.n_columns)
         if len(chunks) == 1:

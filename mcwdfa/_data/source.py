@@ -13,7 +13,7 @@ from .._core import kernels
 from .._support.records import Floats
 from .._support.threads import Workers, split_rows
 from .columns import VARIANCE_FLOOR, Columns
-from .rows import Data, Result, Rows
+from .rows import Data, Returned, Rows
 from .statistics import Statistics
 from .tracker import ArrayTracker, Tracker, skipping_pays
 from .validation import refuse_bad_values
@@ -66,7 +66,7 @@ class Source(ABC):
         """Return whether there are fewer rows than that."""
         return self.n_rows < self.ample_rows(n_components)
 
-    def map(self, task: Callable[["ArraySource"], Result]) -> list[Result]:
+    def map(self, task: Callable[["ArraySource"], Returned]) -> list[Returned]:
         """Return a task's result for each chunk of the rows."""
         columns = self.columns
         return self.rows.map(lambda rows, _: task(ArraySource.alone(rows, columns)), self.workers)

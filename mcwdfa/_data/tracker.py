@@ -35,7 +35,8 @@ class Sums(NamedTuple):
 class _Moments:
     """The running averages that ``kernels.absorb`` adds each pass's sums to."""
 
-    totals: Floats  # (G,) the summed weights that they are averages over
+    counts: Floats  # (G,) rows, by weight and responsibility
+    weights: Floats  # (G,) what the means and covariances are averages over
     means: Floats  # (G, d)
     covariances: Floats  # (G, d, d)
     peak_scatters: Floats  # (G, d) the largest sums of squares, by which cancellation is judged
@@ -52,7 +53,7 @@ class Tracker(ABC):
     def __init__(self, n_components: int, n_columns: int, remember: bool) -> None:
         G, d = n_components, n_columns
         self._moments = _Moments(
-            np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)), np.zeros((G, d))
+            np.zeros(G), np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)), np.zeros((G, d))
         )
         self._remember = remember
         self._replay = not remember and skipping_pays(G, d)
@@ -62,8 +63,7 @@ class Tracker(ABC):
     def statistics(self) -> Statistics:
         """Those of the last pass, which the next will overwrite."""
         moments = self._moments
-        # Each row weighs in the moments just as it counts, so their totals serve as the counts.
-        return Statistics(moments.totals, moments.means, moments.covariances)
+        return Statistics(moments.counts, moments.means, moments.covariances)
 
     def assign(self, memberships: Any) -> None:
         """Count components, (n,), or probabilities, (n, G); None is the first component."""
@@ -91,7 +91,8 @@ class Tracker(ABC):
         return sums.log_likelihood
 
     def _count_afresh(self, count: Callable[[bool], Sums]) -> Sums:
-        self._moments.totals.fill(0)
+        self._moments.counts.fill(0)
+        self._moments.weights.fill(0)
         self._moments.peak_scatters.fill(0)
         return count(True)
 

@@ -99,12 +99,15 @@ class Estimator(Saveable):
         self, X: Any, y: Any, sample_weight: Any, labels: Any, n_components: int, start: Any = None
     ) -> Iterator[tuple[Source, Any]]:
         """Check the training rows, and yield a source of them and any starting memberships."""
-        y = check.require_y(self, y) if self._HAS_RESPONSES else None
         rows, memberships = check_training_rows(
-            X, y, sample_weight, self._check_labels(labels), n_components, start
+            X, self._responses(y), sample_weight, self._check_labels(labels), n_components, start
         )
         with prepare(rows, n_components, self._n_threads, self._HAS_CLUSTERS) as source:
             yield source, memberships
+
+    def _responses(self, y: Any) -> Any:
+        """Require y, or ignore it if there are no responses, since a pipeline passes it anyway."""
+        return check.require_y(self, y) if self._HAS_RESPONSES else None
 
     def _check_labels(self, labels: Any) -> Any:
         if labels is not None and not self._HAS_CLUSTERS:
@@ -170,10 +173,6 @@ class Estimator(Saveable):
         y = check.require_y(self, y) if self._HAS_RESPONSES else y
         with self._reading(X, y, sample_weight, labels, lazy=False) as source:
             return criteria(self._fit, source)
-
-    def _mean_log_density(self, X: Any) -> float:
-        with self._reading(X, lazy=False) as source:
-            return float(source.per_row(self._fit.log_densities).mean())
 
     # Summaries and files
 

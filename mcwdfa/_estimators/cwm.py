@@ -28,5 +28,5 @@ class CWM(ClusterWeightedModel):
     """
 
     def _build_model(self, columns: Columns) -> Model:
-        structure = Full(columns.floors[: columns.n_predictors])
+        structure = Full(columns.predictor_floors)
         return Model(self.n_components, (structure, Responses.for_columns(columns)))

@@ -7,6 +7,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .base import Estimator
+
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -22,6 +24,7 @@ def of_winner(
         check_is_fitted(search)
         return getattr(search.best_estimator_, method.__name__)(*arguments, **keywords)
 
+    call.__doc__ = f"Call the winner's ``{method.__name__}``, which says what it takes and returns."
     return if_winner_has_it(call)
 
 
@@ -29,7 +32,9 @@ def if_winner_has_it(method: Method) -> Method:
     """Hide a method unless the winner, or before a fit the estimator, has one of that name."""
 
     def is_available(search: Any) -> bool:
-        return hasattr(vars(search).get("best_estimator_", search.estimator), method.__name__)
+        estimator = vars(search).get("best_estimator_", search.estimator)
+        # Given something else, the call goes ahead, so that its error can name the cause.
+        return not isinstance(estimator, Estimator) or hasattr(estimator, method.__name__)
 
     return available_if(is_available)(method)
 

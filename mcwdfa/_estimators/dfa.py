@@ -12,13 +12,13 @@ from .._fitting.settings import Settings
 from .._model.model import Model
 from .._model.predictors.disjoint import Disjoint
 from .._support.records import Floats
-from .base import Estimator
+from .density import DensityEstimator
 
 _OF_THE_COMPONENT = ("partition_", "loadings_", "uniquenesses_", "factor_correlations_")
 _OF_THE_FIT = ("log_likelihood_", "n_parameters_", "n_iter_", "converged_")
 
 
-class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityEstimator):
     """Factor analysis in which each variable loads on exactly one factor.
 
     It partitions the p variables into Q blocks, by maximum likelihood.
@@ -131,23 +131,6 @@ class DisjointFactorAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         """
         with self._reading(X) as source:
             return source.per_row(self._fit.log_densities)
-
-    def score(self, X: ArrayLike, y: None = None) -> float:
-        """Return the mean log-density of the rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, p)
-            Variables.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        float
-            Higher is better.
-        """
-        return self._mean_log_density(X)
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion: −2 log L + k log n + the partition's price.

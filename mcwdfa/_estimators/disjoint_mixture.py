@@ -4,19 +4,20 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import DensityMixin
+from sklearn.utils import Tags
 
 from .._data import validation as check
 from .._data.columns import Columns
 from .._model.model import Model
 from .._model.predictors.disjoint import Disjoint
 from .._support.records import Floats, Indices
+from .density import DensityEstimator
 from .docstrings import fill_in
 from .factor_mixture import FactorMixture
 
 
 @fill_in
-class DisjointMixture(DensityMixin, FactorMixture):
+class DisjointMixture(DensityEstimator, FactorMixture):
     """A mixture of disjoint factor analyzers: biclustering, with no response.
 
     Finds G groups of rows. Within each, it partitions the p columns among Q factors. It is `MCWDFA`
@@ -131,23 +132,6 @@ class DisjointMixture(DensityMixin, FactorMixture):
             raise TypeError("predict_proba takes no sparse matrix. Call responsibilities(X).")
         return self.responsibilities(X)
 
-    def score(self, X: ArrayLike, y: None = None) -> float:
-        """Return the mean log-density of the rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, p)
-            Rows.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        float
-            Higher is better.
-        """
-        return self._mean_log_density(X)
-
     def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Floats, Indices]:
         """Draw rows from the fitted model.
 
@@ -167,6 +151,11 @@ class DisjointMixture(DensityMixin, FactorMixture):
         """
         sample = self._draw(n_samples, random_state)
         return sample.X, sample.components
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "density_estimator"
+        return tags
 
     def _build_model(self, columns: Columns) -> Model:
         constraints = check.check_model_code(self.model, self._CHOICES)

@@ -47,6 +47,15 @@ def criteria(fit: Fit, source: Source) -> dict[str, float]:
     return assess(fit, source).criteria(fit)
 
 
+def mean_log_density(fit: Fit, source: Source) -> float:
+    """Return the weighted mean of the rows' log-densities."""
+    return sum(source.map(partial(_log_likelihood_of_chunk, fit))) / source.total_weight
+
+
+def _log_likelihood_of_chunk(fit: Fit, source: ArraySource) -> float:
+    return float((fit.log_densities(source) * source.rows.frequencies).sum())
+
+
 def _assess_chunk(fit: Fit, source: ArraySource) -> tuple[float, Floats, Floats, float]:
     n, G, weights = source.n_rows, fit.model.n_components, source.rows.frequencies
     components, (certainties, logs) = np.empty(n, np.intp), np.empty((2, n))

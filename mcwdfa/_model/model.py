@@ -117,7 +117,8 @@ class Model(Portable):
 
     def n_parameters(self, statistics: Statistics, parameters: Parameters) -> float:
         """Return the number of identified continuous parameters, as an int if it is whole."""
-        count = float(self.n_components - 1 + parameters.means.size)
+        n_means = self.n_components * sum(len(part.columns) for part in self.parts)
+        count = float(self.n_components - 1 + n_means)
         count += sum(part.n_parameters(statistics, parameters.of(part)) for part in self.parts)
         return int(count) if count.is_integer() else count
 

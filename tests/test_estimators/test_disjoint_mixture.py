@@ -202,3 +202,22 @@ def test_a_search_of_factor_analyses(correlation, tmp_path):
     assert_array_equal(load(tmp_path / "search").partition_, alone.partition_)
     with pytest.raises(ValueError, match="takes no labels"):
         search.fit(X, labels=np.zeros(800))
+
+
+@pytest.mark.filterwarnings("ignore::mcwdfa.GridEdgeWarning")
+@pytest.mark.parametrize("shape", [(12, 30), (20, 50)])
+def test_a_search_finds_no_clusters_in_wide_noise(shape):
+    noise = np.random.default_rng(0).normal(size=shape)
+    search = ModelSearch(DisjointMixture(random_state=0), n_factors=(1, 2)).fit(noise)
+    assert search.best_params_["n_components"] == 1
+
+
+@pytest.mark.parametrize(
+    "estimator", [DisjointMixture(2, random_state=0), DisjointFactorAnalysis()]
+)
+def test_a_weighted_score_is_that_of_repeated_rows(estimator):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(80, 4)), rng.integers(4, size=80)
+    search = ModelSearch(estimator, n_components=1, n_factors=1).fit(rows)
+    expected = search.score_samples(rows.repeat(weights, axis=0)).mean()
+    assert search.score(rows, sample_weight=weights) == pytest.approx(expected)

@@ -5,13 +5,16 @@
 cdef enum:
     BATCH = 64  # rows in one update: enough to pay for loading the matrix, yet they stay in cache
 
+cdef enum:  # places in the line of totals that follows a scatter
+    TOTAL_COUNT  # rows, by weight and responsibility
+
 
 cdef struct Batch:  # rows waiting to be added to one component's scatter
     double* rows  # (BATCH, width)
     double weights[BATCH]
     Py_ssize_t count
     double* anchor  # (width,)
-    double* scatter  # (width, width); only the lower triangle is kept
+    double* scatter  # (width, width), of which only the lower triangle is kept
 
 
 cdef void flush_batch(

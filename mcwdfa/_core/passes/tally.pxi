@@ -35,7 +35,7 @@ cdef class Tally:
 
     With `remember` it keeps the responsibilities that it has counted, and each pass yields only
     the change. Without, each pass yields the whole. Either way the result is left in `sums`,
-    (G, width, width), for `absorb`.
+    (G, width + 1, width), for `absorb`: each component's scatter, and then a line of totals.
     """
 
     cdef readonly object sums
@@ -52,8 +52,8 @@ cdef class Tally:
         self, Table table not None, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t G, bint remember
     ):
         cdef Py_ssize_t g, width = table.width
-        self.sums = aligned_array(G * width * width).reshape(G, width, width)
-        cdef double* scatters = doubles_of(self.sums, G * width * width)
+        self.sums = aligned_array(G * (width + 1) * width).reshape(G, width + 1, width)
+        cdef double* scatters = doubles_of(self.sums, G * (width + 1) * width)
         self.arena = Arena()
         self.table, self.start, self.stop = table, start, stop
         self.n_components, self.remember = G, remember
@@ -65,7 +65,7 @@ cdef class Tally:
         for g in range(G):
             self.batches[g].rows = self.arena.doubles(BATCH * width)
             self.batches[g].anchor = self.arena.zeros(width)
-            self.batches[g].scatter = scatters + g * width * width
+            self.batches[g].scatter = scatters + g * (width + 1) * width
 
     def forget(self):
         """Count every row afresh in the next pass."""
@@ -145,6 +145,7 @@ cdef class Tally:
             for i in range(width):
                 length = round_up(i + 1, MOST_LANES)  # the lower triangle, in whole vectors
                 memset(self.batches[g].scatter + i * width, 0, length * sizeof(double))
+            memset(self.batches[g].scatter + width * width, 0, width * sizeof(double))
 
     cdef double* counted_for_tile(self) noexcept nogil:
         if not self.remember:
@@ -183,7 +184,11 @@ cdef class Tally:
                     flush_batch(batch, self.table.n_columns + 1, width, self.strip)
 
     cdef void finish(self) noexcept nogil:
-        cdef Py_ssize_t g, width = self.table.width
+        cdef Py_ssize_t g, d = self.table.n_columns, width = self.table.width
+        cdef Batch* batch
         for g in range(self.n_components):
-            if self.batches[g].count > 0:
-                flush_batch(&self.batches[g], self.table.n_columns + 1, width, self.strip)
+            batch = &self.batches[g]
+            if batch.count > 0:
+                flush_batch(batch, d + 1, width, self.strip)
+            # Each row counts just as it weighs in the scatter, whose corner sums those weights.
+            batch.scatter[width * width + TOTAL_COUNT] = batch.scatter[d * width + d]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._support.records import aligned
 from ..._support.threads import Workers
-from ..rows import Data, Result, Rows
+from ..rows import Data, Returned, Rows
 from .pairing import PERSIST
 
 _PREVIEW_CELLS, _LEAST_PREVIEW_ROWS = 2**20, 2000
@@ -41,8 +41,8 @@ class DaskRows(Data):
         ]
 
     def map(
-        self, task: Callable[[Rows, int], Result], workers: Workers | None = None
-    ) -> list[Result]:
+        self, task: Callable[[Rows, int], Returned], workers: Workers | None = None
+    ) -> list[Returned]:
         """Return a task's result for each chunk, given its rows and the number of its first."""
         firsts = np.cumsum([0, *self.X.chunks[0][:-1]]).tolist()
         return list(dask.compute(*self.tasks(task, firsts)))

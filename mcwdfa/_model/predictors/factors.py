@@ -38,6 +38,11 @@ class FactorStructure(Structure[Record]):
     n_factors: int
     correlated: bool = False  # whether Φ is estimated
 
+    @property
+    def least_rows(self) -> int:
+        """In fewer rows, chance alone lines up enough columns to pay for a component."""
+        return 5
+
     @abstractmethod
     def seed(self, statistics: Statistics) -> Record:
         """Return a first guess at the parameters."""
