@@ -133,7 +133,7 @@ class Columns(Portable):
 
     def means(self, means: Floats) -> Floats:
         """Convert means of all the columns, (..., d), to (..., P + M)."""
-        predictors, responses = np.split(means, [self.n_predictors], axis=-1)
+        predictors, responses = means[..., : self.n_predictors], means[..., self.n_predictors :]
         return np.concatenate(
             [self.predictor_means + self.deviations(predictors), self.responses(responses)], axis=-1
         )

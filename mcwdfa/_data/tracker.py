@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,8 @@ NEGLIGIBLE = 1e-10
 MakeMixture = Callable[[], "kernels.Mixture"]
 
 
-class Sums(NamedTuple):
+@dataclass(slots=True)
+class Sums:
     """What one pass adds up."""
 
     log_likelihood: float
@@ -52,18 +53,14 @@ class Tracker(ABC):
 
     def __init__(self, n_components: int, n_columns: int, remember: bool) -> None:
         G, d = n_components, n_columns
-        self._moments = _Moments(
+        self._moments = moments = _Moments(
             np.zeros(G), np.zeros(G), np.zeros((G, d)), np.zeros((G, d, d)), np.zeros((G, d))
         )
+        # Those of the last pass, which the next will overwrite.
+        self.statistics = Statistics(moments.counts, moments.means, moments.covariances)
         self._remember = remember
         self._replay = not remember and skipping_pays(G, d)
         self._earlier: MakeMixture | None = None
-
-    @property
-    def statistics(self) -> Statistics:
-        """Those of the last pass, which the next will overwrite."""
-        moments = self._moments
-        return Statistics(moments.counts, moments.means, moments.covariances)
 
     def assign(self, memberships: Any) -> None:
         """Count components, (n,), or probabilities, (n, G); None is the first component."""

@@ -19,8 +19,7 @@ class FactorMixture(MixtureEstimator):
     def covariances_(self) -> Floats:
         """The predictors' covariance in each component, (G, p, p), built on access."""
         check_is_fitted(self)
-        correlations = self._factors.part.correlations(self._factors.record)
-        covariances = self.loadings_ @ correlations @ self.loadings_.mT
+        covariances = self.loadings_ @ self._factors.correlations @ self.loadings_.mT
         diagonal = np.arange(covariances.shape[1])
         covariances[:, diagonal, diagonal] += self.uniquenesses_
         return covariances

@@ -1,6 +1,5 @@
 """What every estimator with clusters shares, whatever its parts."""
 
-from functools import partial
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -191,10 +190,7 @@ class MixtureEstimator(Estimator):
     def _draw(self, n_samples: int, random_state: Any) -> Sample:
         check_is_fitted(self)
         check.check_integer(n_samples, "n_samples")
-        rng, fit, part = (
-            check.check_random_state(random_state),
-            self._fit,
-            self._fit.model.predictors,
-        )
-        draw_deviations = partial(part.draw, fit.columns, fit.parameters.of(part), rng=rng)
-        return draw_rows(self, draw_deviations, n_samples, rng)
+        rng, fit = check.check_random_state(random_state), self._fit
+        part = fit.model.predictors
+        sampler = part.sampler(fit.columns, fit.parameters.of(part), rng)
+        return draw_rows(self, sampler, n_samples, rng)

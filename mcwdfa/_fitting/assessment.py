@@ -53,7 +53,8 @@ def mean_log_density(fit: Fit, source: Source) -> float:
 
 
 def _log_likelihood_of_chunk(fit: Fit, source: ArraySource) -> float:
-    return float((fit.log_densities(source) * source.rows.frequencies).sum())
+    logs, weights = fit.log_densities(source), source.rows.weights
+    return float(logs.sum() if weights is None else (logs * weights).sum())
 
 
 def _assess_chunk(fit: Fit, source: ArraySource) -> tuple[float, Floats, Floats, float]:

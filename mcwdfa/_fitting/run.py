@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from math import inf, isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,8 @@ _ROUNDING = 1e-14  # as a share of the objective
 _INNER_TOL_SHARE = 0.1  # of the run's tolerance, for the steps inside one update
 
 
-class _Step(NamedTuple):
+@dataclass(slots=True)
+class _Step:
     """New parameters, and how well they fit."""
 
     parameters: Parameters

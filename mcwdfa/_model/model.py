@@ -1,11 +1,9 @@
 """A mixture as a list of parts, and its parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from .._core import kernels
 from .._data.statistics import Statistics
@@ -26,15 +24,16 @@ class Parameters(Portable):
 
     proportions: Floats  # (G,) π
     means: Floats  # (G, d)
-    records: dict[str, PerComponent]  # by the name of their part
+    records: dict[str, Any]  # by the name of their part
 
     def of(self, part: Part[Record]) -> Record:
         """Return one part's."""
-        return cast("Record", self.records[part.name])
+        record: Record = self.records[part.name]
+        return record
 
     def replacing(self, part: Part[Record], record: Record) -> "Parameters":
         """Return these with others for one part."""
-        return replace(self, records=self.records | {part.name: record})
+        return Parameters(self.proportions, self.means, self.records | {part.name: record})
 
     def take(self, components: Indices) -> "Parameters":
         """Return a copy that holds the given components, in that order."""
@@ -78,10 +77,9 @@ class Model(Portable):
         """Run both cycles of AECM on the statistics. Parts that iterate start from the guess."""
         if self.n_components == 1:
             budget = Budget(_UNLIMITED_ROWS, budget.tol * _FINAL_TOL_SHARE, budget.workers)
-        records = {
-            part.name: part.update(statistics, guess and guess.records[part.name], budget)
-            for part in self.parts
-        }
+        records = {}
+        for part in self.parts:
+            records[part.name] = part.update(statistics, guess and guess.records[part.name], budget)
         return Parameters(statistics.proportions, statistics.means.copy(), records)
 
     def revise(
@@ -93,18 +91,21 @@ class Model(Portable):
                 parameters = parameters.replacing(part, record)
         return parameters
 
-    def mixture(self, parameters: Parameters, n_columns: float = np.inf) -> "kernels.Mixture":
+    def mixture(self, parameters: Parameters, n_columns: int | None = None) -> "kernels.Mixture":
         """Return the compiled density of all the columns, or of the first few."""
         densities = [
             part.density(parameters.means, parameters.records[part.name])
             for part in self.parts
-            if part.columns.stop <= n_columns
+            if n_columns is None or part.columns.stop <= n_columns
         ]
         return kernels.Mixture(parameters.proportions, densities)
 
     def penalty_of(self, parameters: Parameters) -> float:
         """Return what the objective subtracts from the log-likelihood."""
-        return sum([part.penalty_of(parameters.records[part.name]) for part in self.parts])
+        total = 0.0
+        for part in self.parts:
+            total += part.penalty_of(parameters.records[part.name])
+        return total
 
     def find_collapse(self, statistics: Statistics, parameters: Parameters) -> Collapse | None:
         """Find a component that owes its likelihood to a variance that went to zero."""

@@ -30,6 +30,11 @@ class FittedFactors(Portable):
         """Their parameters, in the structure's own record."""
         return self.fit.parameters.of(self.part)
 
+    @cached_property
+    def correlations(self) -> Floats:
+        """Φ, (G, Q, Q)."""
+        return self.part.correlations(self.record)
+
     def scores(self, source: ArraySource, component: int | None) -> Floats:
         """Return the factors' posterior means in one component, or each row's most probable."""
         model, parameters = self.fit.model, self.fit.parameters

@@ -1,11 +1,11 @@
 """Drawing rows from a mixture."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._model.gaussian import draw_gaussian
+from .._model.predictors.structure import Sampler
 from .._support.records import Floats, Indices
 
 
@@ -19,14 +19,11 @@ class Sample(NamedTuple):
 
 def draw_rows(
     model: Any,
-    draw_deviations: Callable[[int, int], Floats],
+    draw_deviations: Sampler,
     n_samples: int,
     rng: np.random.Generator,
 ) -> Sample:
-    """Draw from an object with an estimator's fitted attributes.
-
-    ``draw_deviations(g, size)`` returns x − μ for that many rows of component g.
-    """
+    """Draw from an object with an estimator's fitted attributes."""
     (G, p), M = model.means_.shape, model.intercept_.shape[1] if hasattr(model, "coef_") else 0
     components = rng.choice(G, n_samples, p=model.weights_).astype(np.intp)
     X, Y = np.empty((n_samples, p)), np.empty((n_samples, M))

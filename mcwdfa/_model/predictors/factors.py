@@ -14,7 +14,7 @@ from ..alignment import rotation_toward
 from ..collapse import Collapse
 from ..gaussian import draw_from_factors
 from ..part import Budget
-from .structure import Structure
+from .structure import Sampler, Structure
 
 _ON_FLOOR = 2 * VARIANCE_FLOOR
 _SETTLING_ROWS = 10_000  # as a budget, about ten steps
@@ -170,13 +170,10 @@ class FactorStructure(Structure[Record]):
             "uniquenesses_": columns.variances(uniquenesses),
         }
 
-    def draw(
-        self, columns: Columns, record: Record, component: int, size: int, rng: np.random.Generator
-    ) -> Floats:
-        (loadings, uniquenesses), g = self.factors(record), component
-        correlations = self.correlations(record)[g]
-        return columns.deviations(
-            draw_from_factors(loadings[g], uniquenesses[g], correlations, size, rng)
+    def sampler(self, columns: Columns, record: Record, rng: np.random.Generator) -> Sampler:
+        (loadings, uniquenesses), correlations = self.factors(record), self.correlations(record)
+        return lambda g, size: columns.deviations(
+            draw_from_factors(loadings[g], uniquenesses[g], correlations[g], size, rng)
         )
 
 

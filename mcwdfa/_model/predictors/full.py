@@ -17,7 +17,7 @@ from ..collapse import Collapse, find_floored
 from ..facts import DataFacts
 from ..gaussian import draw_gaussian
 from ..part import Budget
-from .structure import Structure
+from .structure import Sampler, Structure
 
 _PRIOR_ROWS = np.logspace(-12, 8, 61)  # the choices of κ
 
@@ -115,15 +115,8 @@ class Full(Structure[Covariances]):
     def attributes(self, columns: Columns, means: Floats, record: Covariances) -> dict[str, Any]:
         return {"covariances_": columns.covariances(record.matrices)}
 
-    def draw(
-        self,
-        columns: Columns,
-        record: Covariances,
-        component: int,
-        size: int,
-        rng: np.random.Generator,
-    ) -> Floats:
-        return draw_gaussian(columns.covariances(record.matrices[component]), size, rng)
+    def sampler(self, columns: Columns, record: Covariances, rng: np.random.Generator) -> Sampler:
+        return lambda g, size: draw_gaussian(columns.covariances(record.matrices[g]), size, rng)
 
     def write(self, record: Covariances) -> Contents:
         return Contents(

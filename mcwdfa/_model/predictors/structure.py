@@ -1,12 +1,16 @@
 """The predictors' density, N(x; μ_g, C_g), under some structure of the covariances."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from ..._data.columns import Columns
 from ..._support.records import Floats
 from ..part import Part, Record
+
+# Given a component and a number of rows, returns their x − μ in the user's units.
+Sampler = Callable[[int, int], Floats]
 
 
 class Structure(Part[Record]):
@@ -26,7 +30,5 @@ class Structure(Part[Record]):
         return False
 
     @abstractmethod
-    def draw(
-        self, columns: Columns, record: Record, component: int, size: int, rng: np.random.Generator
-    ) -> Floats:
-        """Return x − μ for rows of one component, in the user's units."""
+    def sampler(self, columns: Columns, record: Record, rng: np.random.Generator) -> Sampler:
+        """Return a way to draw the predictors."""

@@ -1,7 +1,6 @@
 """Each component's regression, and how it follows from the statistics."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -58,7 +57,8 @@ def intercepts_of(slopes: Floats, means: Floats) -> Floats:
     return means[:, p:] - np.matvec(slopes, means[:, :p])
 
 
-class Regressor(NamedTuple):
+@dataclass(slots=True)
+class Regressor:
     """Finds the slopes and noise covariances that suit some statistics best."""
 
     statistics: Statistics

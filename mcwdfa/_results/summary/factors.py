@@ -43,7 +43,7 @@ def loadings(factors: FittedFactors, predictors: list[str]) -> Table:
 def correlations(factors: FittedFactors) -> Table:
     """Return Φ or, where the model holds it at I, the correlations that the scores show."""
     if factors.part.correlated:
-        title, values = "Factor correlations", factors.part.correlations(factors.record)
+        title, values = "Factor correlations", factors.correlations
     else:
         title = "Correlations of the factor scores (the model takes the factors' to be 0)"
         values = factors.part.score_correlations(factors.fit.statistics, factors.record)
