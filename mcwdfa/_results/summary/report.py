@@ -4,13 +4,14 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from ..._support.records import Floats
 
+_WHOLE_NUMBERS = (int, np.integer)
+_NUMBERS = (float, np.floating, *_WHOLE_NUMBERS)
 _WIDTH = 100
 
 
@@ -98,10 +99,10 @@ class Summary:
 
 
 def _format(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS):
         return "" if value is None else str(value)
     number = float(value)
-    if isinstance(value, Integral):
+    if isinstance(value, _WHOLE_NUMBERS):
         return f"{number:,.0f}"
     if number != number:
         return ""
