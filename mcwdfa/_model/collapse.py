@@ -33,14 +33,21 @@ class Collapse:
         return cls(int(component), cause, int(column))
 
 
+def find_too_small(statistics: Statistics, n_needed: int) -> Collapse | None:
+    """Find a component whose count of rows, rounded, is less than is needed."""
+    counts = statistics.counts.tolist()
+    if min(counts) < n_needed - 0.5:
+        return Collapse(counts.index(min(counts)), Cause.FEW_ROWS)
+    return None
+
+
 def find_too_few_rows(statistics: Statistics, n_needed: int) -> Collapse | None:
     """Find a component with fewer distinct rows than are needed, and than the others show.
 
     Weights and repeats cannot hide this, since it is read from the rank of the moments.
     """
-    weights = statistics.counts.tolist()
-    if min(weights) < n_needed - 0.5:
-        return Collapse(weights.index(min(weights)), Cause.FEW_ROWS)
+    if collapse := find_too_small(statistics, n_needed):
+        return collapse
     counts = kernels.count_spanning_rows(statistics.covariances, VARIANCE_FLOOR, n_needed)
     if min(counts) < max(counts):
         return Collapse(counts.index(min(counts)), Cause.FEW_ROWS)

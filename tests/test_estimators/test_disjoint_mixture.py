@@ -205,8 +205,8 @@ def test_a_search_of_factor_analyses(correlation, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::mcwdfa.GridEdgeWarning")
-@pytest.mark.parametrize("shape", [(12, 30), (20, 50)])
-def test_a_search_finds_no_clusters_in_wide_noise(shape):
+@pytest.mark.parametrize("shape", [(20, 4), (12, 30), (20, 50)])
+def test_a_search_finds_no_clusters_in_a_few_rows_of_noise(shape):
     noise = np.random.default_rng(0).normal(size=shape)
     search = ModelSearch(DisjointMixture(random_state=0), n_factors=(1, 2)).fit(noise)
     assert search.best_params_["n_components"] == 1
@@ -221,3 +221,11 @@ def test_a_weighted_score_is_that_of_repeated_rows(estimator):
     search = ModelSearch(estimator, n_components=1, n_factors=1).fit(rows)
     expected = search.score_samples(rows.repeat(weights, axis=0)).mean()
     assert search.score(rows, sample_weight=weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_columns", [3, 4])
+def test_a_large_cluster_with_a_constant_count_among_few_columns_is_sound(n_columns):
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 200)
+    rows = rng.normal(size=(400, n_columns)) + 10 * truth[:, None]
+    rows[:, 0] = np.where(truth == 0, 0, rng.poisson(5, 400))
+    assert adjusted_rand_score(truth, DisjointMixture(2, random_state=0).fit_predict(rows)) == 1

@@ -28,7 +28,7 @@ MAX_FRESH_SHARE = 0.5  # of the budget, to leave the rest for changes
 CONFIRMATIONS = 2  # independent starts seldom share a poor optimum
 TRIFLING_WORK, TRIFLING_CONFIRMATIONS = 1e5, 4  # but on tiny data they do, and more are cheap
 
-# Releases in a row that must fail before a confirmed optimum is accepted.
+# Releases, tried side by side, that must all fail before a confirmed optimum is accepted.
 RELEASES = 2
 # In a thin component each row holds itself in place, and takes more tries to move.
 THIN_RELEASES, MAX_WORK_FOR_THIN_RELEASES = 6, 1e7

@@ -11,12 +11,13 @@ from ..._data.columns import VARIANCE_FLOOR, Columns
 from ..._data.statistics import Statistics
 from ..._support.records import Floats, Indices, PerComponent
 from ..alignment import rotation_toward
-from ..collapse import Collapse
+from ..collapse import Collapse, find_too_small
 from ..gaussian import draw_from_factors
 from ..part import Budget
 from .structure import Sampler, Structure
 
 _ON_FLOOR = 2 * VARIANCE_FLOOR
+_LEAST_COUNT = 5  # in fewer rows, chance alone lines up enough columns to pay for a component
 _SETTLING_ROWS = 10_000  # as a budget, about ten steps
 _RIDGE_LENGTHS = 4.0 ** np.arange(1, 10)  # as multiples of the way that those steps went
 
@@ -37,11 +38,6 @@ class FactorStructure(Structure[Record]):
 
     n_factors: int
     correlated: bool = False  # whether Φ is estimated
-
-    @property
-    def least_rows(self) -> int:
-        """In fewer rows, chance alone lines up enough columns to pay for a component."""
-        return 5
 
     @abstractmethod
     def seed(self, statistics: Statistics) -> Record:
@@ -142,6 +138,8 @@ class FactorStructure(Structure[Record]):
 
         A dependency among them that the pooled rows have too is the data's own.
         """
+        if collapse := find_too_small(statistics, _LEAST_COUNT):
+            return collapse
         on_floor = record.uniquenesses <= _ON_FLOOR
         if not on_floor.any():
             return None
