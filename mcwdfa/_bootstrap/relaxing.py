@@ -47,12 +47,10 @@ class Relaxation:
             return None
         target, independence = shrinkage.target, shrinkage.independence
         shared = Ridge.shared(statistics, p, independence)
-        own = [
-            Ridge(weight, covariance, p, weight * independence, target=target.slopes)
-            for weight, covariance in zip(statistics.counts, statistics.covariances, strict=True)
-        ]
+        G = len(statistics.counts)
+        own = [Ridge.own(statistics, g, independence, target.slopes) for g in range(G)]
         own_sds = np.zeros(part.freedoms.shape)
-        if len(own) > 1:  # a lone component is its target
+        if G > 1:  # a lone component is its target
             own_sds[:] = [ridge.likely_slope_sds() for ridge in own]
             penalties = np.minimum(shrinkage.penalties, [_least_bearable(ridge) for ridge in own])
             shrinkage = replace(shrinkage, penalties=penalties)

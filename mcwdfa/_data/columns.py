@@ -17,6 +17,7 @@ from .validation import check_integer
 # The least variance that a fit may reach, as a share of the column's own. Clusters 10,000 standard
 # deviations apart stay well above it.
 VARIANCE_FLOOR = 1e-10
+ON_FLOOR = 2 * VARIANCE_FLOOR  # a variance no larger is on it, to within rounding
 _MOST_RATIO = 1e140  # of two predictors' units, if its square is to be a double
 
 

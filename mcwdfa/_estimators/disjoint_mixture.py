@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.utils import Tags
+from sklearn.base import DensityMixin
 
 from .._data import validation as check
 from .._data.columns import Columns
@@ -17,7 +17,7 @@ from .factor_mixture import FactorMixture
 
 
 @fill_in
-class DisjointMixture(DensityEstimator, FactorMixture):
+class DisjointMixture(DensityEstimator, DensityMixin, FactorMixture):
     """A mixture of disjoint factor analyzers: biclustering, with no response.
 
     Finds G groups of rows. Within each, it partitions the p columns among Q factors. It is `MCWDFA`
@@ -151,11 +151,6 @@ class DisjointMixture(DensityEstimator, FactorMixture):
         """
         sample = self._draw(n_samples, random_state)
         return sample.X, sample.components
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "density_estimator"
-        return tags
 
     def _build_model(self, columns: Columns) -> Model:
         constraints = check.check_model_code(self.model, self._CHOICES)

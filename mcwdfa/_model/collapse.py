@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from .._core import kernels
-from .._data.columns import VARIANCE_FLOOR
+from .._data.columns import ON_FLOOR, VARIANCE_FLOOR
 from .._data.statistics import Statistics
 from .._support.records import Floats, Indices
 
@@ -28,7 +28,7 @@ class Collapse:
     @classmethod
     def in_column(cls, statistics: Statistics, component: int, column: int) -> "Collapse":
         """Return the collapse of a component whose rows leave a column no variance of its own."""
-        is_constant = statistics.covariances[component, column, column] <= 2 * VARIANCE_FLOOR
+        is_constant = statistics.covariances[component, column, column] <= ON_FLOOR
         cause = Cause.SHARED_VALUE if is_constant else Cause.DEPENDENCY
         return cls(int(component), cause, int(column))
 

@@ -58,6 +58,12 @@ class Result(Portable):
         """What to call the responses: their names, or y0, y1 and so on."""
         return self.response_names or [f"y{m}" for m in range(self.fit.columns.n_responses)]
 
+    @property
+    def column_labels(self) -> list[str]:
+        """What to call the model's own d columns."""
+        predictors = self.predictor_labels
+        return [predictors[j] for j in self.fit.columns.kept] + self.response_labels
+
 
 def attributes_of(fit: Fit) -> dict[str, Any]:
     """Return the fitted attributes that need no data, in the user's units."""

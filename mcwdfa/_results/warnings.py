@@ -56,15 +56,14 @@ def find_warnings(
 
 def collapse_note(result: Result) -> str:
     """Say which cluster has collapsed, and in which column."""
-    fit, predictors = result.fit, result.predictor_labels
+    fit = result.fit
     opening, verdict = (
         "Every start ended with a collapsed component",
         "Its likelihood means little.",
     )
     if (collapse := fit.model.find_collapse(fit.statistics, fit.parameters)) is None:
         return f"{opening}. {verdict} Use fewer components."
-    names = [predictors[j] for j in fit.columns.kept] + result.response_labels
-    column = None if collapse.column is None else repr(names[collapse.column])
+    column = None if collapse.column is None else repr(result.column_labels[collapse.column])
     account = _COLLAPSES[collapse.cause].format(column=column, verdict=verdict)
     return f"{opening}: cluster {collapse.component} {account}"
 

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._data import validation as check
-from .._data.reading import check_rows
 from .._support.records import Floats, Indices
 from . import _canvas as canvas
 from . import _models as models
@@ -64,7 +63,7 @@ def heatmap(
     strongest = (factors.standardised_loadings**2).sum(axis=1).argmax(axis=1)
     shown = shown[np.lexsort((scores[shown, strongest[labels[shown]]], labels[shown]))]
     order = models.block_order(partitions[component], factors.standardised_loadings[component])
-    values = fit.columns.unit_free(fit.columns.standardise(check_rows(X).preview.take(shown)))
+    values = fit.columns.unit_free(fit.columns.standardise(source.rows.take(shown)))
 
     names = [estimator._result.predictor_labels[j] for j in order]
     is_named = len(names) <= _MOST_NAMES

@@ -17,8 +17,7 @@ def best_plane(statistics: Statistics, d: int) -> tuple[Floats, list[str]]:
     They are Fisher's discriminants, of which G clusters have at most G − 1, and then principal
     components of what those leave unexplained. With d = 1 there is only one.
     """
-    shares = statistics.counts / statistics.counts.sum()
-    within = np.tensordot(shares, statistics.covariances[:, :d, :d], 1)
+    within = statistics.within().covariances[0, :d, :d]
     total = statistics.pooled().covariances[0, :d, :d]
     n_directions = min(d, 2)
 

@@ -213,8 +213,10 @@ class _Search:
         rng = np.random.default_rng(seed)
         run = move(self.moves, rng)
         self._climb_while_promising(run, rng, may_reseed=move in _FOUNDING)
-        if self.pool.would_be_led_by(self._candidate(run), by=knobs.AGREEMENT):
-            _climb_on_all_rows(run)
+        candidate = self._candidate(run)
+        if not self.pool.would_be_led_by(candidate, by=knobs.AGREEMENT):
+            return candidate
+        _climb_on_all_rows(run)
         return self._candidate(run)
 
     def _climb_while_promising(self, run: Run, rng: np.random.Generator, may_reseed: bool) -> None:

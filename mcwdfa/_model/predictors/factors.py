@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..._data.columns import VARIANCE_FLOOR, Columns
+from ..._data.columns import ON_FLOOR, Columns
 from ..._data.statistics import Statistics
 from ..._support.records import Floats, Indices, PerComponent
 from ..alignment import rotation_toward
@@ -16,7 +16,6 @@ from ..gaussian import draw_from_factors
 from ..part import Budget
 from .structure import Sampler, Structure
 
-_ON_FLOOR = 2 * VARIANCE_FLOOR
 _LEAST_COUNT = 5  # in fewer rows, chance alone lines up enough columns to pay for a component
 _SETTLING_ROWS = 10_000  # as a budget, about ten steps
 _RIDGE_LENGTHS = 4.0 ** np.arange(1, 10)  # as multiples of the way that those steps went
@@ -140,13 +139,13 @@ class FactorStructure(Structure[Record]):
         """
         if collapse := find_too_small(statistics, _LEAST_COUNT):
             return collapse
-        on_floor = record.uniquenesses <= _ON_FLOOR
+        on_floor = record.uniquenesses <= ON_FLOOR
         if not on_floor.any():
             return None
         (loadings, _), correlations = self.factors(record), self.correlations(record)
         for g, pinned in enumerate(map(np.flatnonzero, on_floor)):
             variances = statistics.covariances[g, pinned, pinned]
-            if len(pinned) and variances.min() <= _ON_FLOOR:
+            if len(pinned) and variances.min() <= ON_FLOOR:
                 return Collapse.in_column(statistics, g, pinned[variances.argmin()])
             if len(pinned) > 1:
                 null = _null_space(loadings[g, pinned] @ correlations[g] @ loadings[g, pinned].T)
@@ -178,4 +177,4 @@ class FactorStructure(Structure[Record]):
 def _null_space(covariance: Floats) -> Floats:
     """Return the directions, (k, p), in which a covariance has nothing to speak of."""
     values, vectors = np.linalg.eigh(covariance)
-    return vectors.T[values < _ON_FLOOR + 1e-8 * covariance.diagonal().min()]
+    return vectors.T[values < ON_FLOOR + 1e-8 * covariance.diagonal().min()]

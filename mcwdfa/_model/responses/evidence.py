@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.columns import VARIANCE_FLOOR
+from ..._data.columns import ON_FLOOR, VARIANCE_FLOOR
 from ..._data.source import Source
 from ..._data.statistics import Statistics
 from ..._support.records import Floats, Indices
@@ -53,13 +53,11 @@ def choose_shrinkage(statistics: Statistics, facts: DataFacts) -> Shrinkage:
     if G == 1:
         return Shrinkage(GRID[None, -1:] / independence, tiers, target, independence)
 
-    def regress(g: int) -> Ridge:
-        weight = statistics.counts[g]
-        return Ridge(
-            weight, statistics.covariances[g], p, weight * independence, target=target.slopes
-        )
-
-    ridges = source.workers.map(regress, range(G), p > THREADED_PREDICTORS)
+    ridges = source.workers.map(
+        lambda g: Ridge.own(statistics, g, independence, target.slopes),
+        range(G),
+        p > THREADED_PREDICTORS,
+    )
     _discount_repeats(ridges, statistics, source)
     deviances = np.array([_with_a_say(ridge, ridge.deviances()) for ridge in ridges])
     runs = [slice(0, M)]
@@ -89,7 +87,7 @@ def _discount_repeats(ridges: list[Ridge], statistics: Statistics, source: Sourc
     An exact fit that every component has is the data's own, as is that of a response with ties.
     """
     noises, directions = np.linalg.eigh([ridge.least_squares_noise() for ridge in ridges])
-    has_no_ties = source.columns.noise_floors @ directions**2 < 2 * VARIANCE_FLOOR
+    has_no_ties = source.columns.noise_floors @ directions**2 < ON_FLOOR
     n_exact = np.count_nonzero((noises < VARIANCE_FLOOR) & has_no_ties, axis=1).tolist()
     for g, ridge in enumerate(ridges):
         if n_exact[g] > min(n_exact):

@@ -67,6 +67,12 @@ class Ridge:
         weight = within.counts[0]
         return cls(weight, within.covariances[0], p, weight * independence, n_intercepts=G)
 
+    @classmethod
+    def own(cls, statistics: Statistics, g: int, independence: float, target: Floats) -> Self:
+        """Return the regressions of one component's departure from the target's slopes, (M, p)."""
+        weight, p = statistics.counts[g], target.shape[1]
+        return cls(weight, statistics.covariances[g], p, weight * independence, target=target)
+
     @property
     def penalties(self) -> Floats:
         """The grid's penalties, in units of the weight."""

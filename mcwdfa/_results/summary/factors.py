@@ -12,7 +12,7 @@ _SALIENT = 0.3  # smaller loadings of ordinary factors are left out of the list 
 def overview(factors: FittedFactors, predictors: list[str]) -> Table:
     """Return each factor's share of the variance, its reliability and its predictors."""
     part, record, partition = factors.part, factors.record, factors.partition
-    covariances = part.factors(record)[0] @ part.correlations(record)
+    covariances = part.factors(record)[0] @ factors.correlations
     reliabilities = np.vecdot(part.score_coefficients(record), covariances.mT)
     explained = (part.standardised_loadings(record) ** 2).mean(axis=1)
     rows = []

@@ -46,7 +46,7 @@ def _on_columns(result: Result) -> Iterator[str]:
             "Duplicates of an earlier column up to units, and so left out of the likelihood"
             f"{slope}: {_list(repeats)}."
         )
-    modelled = [names[j] for j in columns.kept] + result.response_labels
+    modelled = result.column_labels
     tied = [modelled[j] for j in np.flatnonzero(columns.floors > VARIANCE_FLOOR)]
     if tied:
         yield (
